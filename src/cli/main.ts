@@ -1,0 +1,27 @@
+#!/usr/bin/env node
+import { Command } from "commander";
+import { VERSION } from "../config/home.ts";
+import { hasErrorCode } from "../config/write-file.ts";
+import { addStopCommand } from "./commands/stop.ts";
+import { notify } from "./output.ts";
+
+const program = new Command("throughline")
+  .description("An LLM gateway for coding agents that keeps the thread.")
+  .version(VERSION)
+  .showHelpAfterError("(add --help for usage)");
+
+// In the order of --help. Each command imports its implementation only when it runs, so that all start fast.
+addStopCommand(program);
+
+// A reader such as `head` may leave before the output ends.
+process.stdout.on("error", (error) => {
+  if (!hasErrorCode(error, "EPIPE")) throw error;
+  process.exit();
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  notify(error instanceof Error ? error.message : String(error));
+  process.exitCode = 1;
+}
