@@ -16,7 +16,8 @@ export interface Listing<Row> {
 
 /** Control characters, and the overrides that make a terminal show text in another order than it has. */
 const CONTROLS = /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
-const DOUBLE_WIDTH = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/gu;
+const DOUBLE_WIDTH =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/gu;
 
 /** Text from a user, a model or a provider, made unable to command the terminal. Line breaks and tabs stay. */
 export function printable(text: string): string {

@@ -1,0 +1,57 @@
+import type { Issuer } from "../conversation/issuer.ts";
+import type { ClientProtocol } from "../conversation/items.ts";
+import type { EncodedRequest, UpstreamCodec } from "../protocols/codec.ts";
+import type { Headers } from "../wire/headers.ts";
+
+/** One model of one provider, reached through one account. */
+export interface Target {
+  readonly issuer: Issuer;
+  /** The ChatGPT Codex backend itself, as opposed to something compatible with it. */
+  readonly native: boolean;
+  readonly codec: UpstreamCodec;
+  readonly contextWindow: number | undefined;
+  /**
+   * Resolves once the provider has accepted the request. Anything else is thrown as a `FailureError`, also by the body,
+   * with no credential in it.
+   */
+  send(request: EncodedRequest, context: SendContext): Promise<UpstreamReply>;
+}
+
+export interface SendContext {
+  readonly clientProtocol: ClientProtocol;
+  /** Those that belong to the protocol pass through, if the target speaks the client's. */
+  readonly clientHeaders: Headers;
+  readonly thread: string;
+  /** Unique to the turn, and the same for all its attempts. */
+  readonly turn: string;
+  readonly signal: AbortSignal;
+}
+
+export interface UpstreamReply {
+  readonly headers: Headers;
+  /** Decompressed. Leaving the iteration early releases the connection. */
+  readonly body: AsyncIterable<Buffer>;
+}
+
+/** What is known of a model whatever its protocol: from the catalogue, under the user's overrides. */
+export interface ModelFacts {
+  /** As the provider knows it. */
+  readonly id: string;
+  readonly contextWindow?: number;
+  readonly maxOutputTokens?: number;
+  /** Set only by the user. Otherwise the quirks of the provider and model decide. */
+  readonly images?: boolean;
+}
+
+export type ProviderType = "openai" | "chatgpt" | "anthropic" | "gemini" | "chat";
+export type Preset = "openrouter" | "deepseek" | "kimi" | "azure" | "ollama" | "vllm" | "llamacpp";
+
+/** All that the choice of quirks may depend on. */
+export interface QuirkQuery {
+  readonly type: ProviderType;
+  readonly preset?: Preset;
+  readonly native: boolean;
+  /** Whether the base URL is the vendor's own. */
+  readonly official: boolean;
+  readonly model: ModelFacts;
+}

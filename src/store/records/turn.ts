@@ -1,0 +1,99 @@
+import type { StopReason, Usage } from "../../conversation/events.ts";
+import type { FailureKind } from "../../conversation/failure.ts";
+import type { ClientProtocol } from "../../conversation/items.ts";
+
+/** What happened in one turn. It holds no conversation content and no secret. */
+export interface TurnRecord {
+  readonly id: string;
+  readonly tenant: string;
+  /** The client key that the turn came with. */
+  readonly keyId?: string;
+  /** Absent if the request was refused before it joined a thread. */
+  readonly thread?: string;
+  readonly run?: string;
+  readonly project?: string;
+  readonly protocol: ClientProtocol;
+  readonly purpose: "turn" | "compaction" | "side";
+  /** As the client wrote it. */
+  readonly model: string;
+  readonly startedAt: number;
+  readonly firstContentMs?: number;
+  readonly durationMs: number;
+  readonly outcome: "running" | "completed" | "failed" | "cancelled";
+  readonly stop?: StopReason;
+  readonly failure?: FailureKind;
+  readonly attempts: readonly AttemptRecord[];
+  /** How many inbox entries the turn adopted. */
+  readonly steered: number;
+  readonly recall?: { readonly calls: number; readonly stopReason?: string; readonly failure?: RecallFailure };
+}
+
+export interface AttemptRecord {
+  readonly cause: "first" | "retry" | "failover" | "rebuild" | "recall" | "steering" | "summary";
+  readonly provider: string;
+  readonly model: string;
+  readonly account: string;
+  readonly durationMs: number;
+  readonly failure?: FailureKind;
+  /** The provider's HTTP status, if it refused the request. */
+  readonly status?: number;
+  readonly usage?: Usage;
+  /** In US dollars. Absent if the price or the usage is unknown. */
+  readonly cost?: number;
+  /** What translation could not carry. */
+  readonly losses: readonly string[];
+  readonly decisions: readonly DecisionRecord[];
+}
+
+export type ValueKind =
+  | "openai_reasoning"
+  | "anthropic_thinking"
+  | "gemini_signature"
+  | "chat_reasoning"
+  | "compaction"
+  | "hosted_item"
+  | "sealed_argument"
+  | "item_id"
+  | "file"
+  | "routing_header";
+
+export type DecisionReason =
+  | "same_issuer"
+  | "same_account"
+  | "same_destination"
+  | "retention_switch"
+  | "unknown_origin"
+  | "other_provider"
+  | "other_destination"
+  | "other_account"
+  | "other_model"
+  | "withheld_before"
+  | "refused"
+  | "unverifiable"
+  | "no_successor";
+
+/** The ledger's decision on every value that is alike in all of these. */
+export interface DecisionRecord {
+  readonly kind: ValueKind;
+  readonly action: "keep" | "restore" | "strip";
+  readonly reason: DecisionReason;
+  /** `provider/model`, if the ledger knows it. */
+  readonly issuedBy?: string;
+  readonly count: number;
+  /** The positions in the history of the first and the last of them. */
+  readonly first: number;
+  readonly last: number;
+}
+
+export type RecallFailure =
+  | "recall_execution"
+  | "follow_up_setup"
+  | "follow_up_transport"
+  | "follow_up_protocol"
+  | "follow_up_failed"
+  | "follow_up_missing_output"
+  | "follow_up_incomplete_arguments"
+  | "depth_exhausted"
+  | "resource_limit"
+  | "delivery"
+  | "unexpected";
