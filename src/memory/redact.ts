@@ -1,0 +1,56 @@
+const MARK = "[redacted]";
+
+// Each pattern is linear: a repetition is either bounded, or is consumed by the match that it starts.
+
+const PRIVATE_KEY =
+  /-----BEGIN [A-Z ]{0,32}PRIVATE KEY[A-Z ]{0,8}-----(?:[\s\S]{0,8192}?-----END [A-Z ]{0,52}-----|[\s\S]{0,8192})/g;
+
+const KEY_FORMATS = [
+  /sk-[\w-]{16}/, // OpenAI, Anthropic, OpenRouter, DeepSeek
+  /[sr]k_(?:live|test)_\w{16}/, // Stripe
+  /gh[pousr]_\w{20}|github_pat_\w{20}|glpat-[\w-]{16}/,
+  /xox[abeprs]-[\w-]{10}/, // Slack
+  /AIza[\w-]{30}|ya29\.[\w.-]{20,4096}|GOCSPX-[\w-]{20}/, // Google
+  /(?:AKIA|ASIA)[A-Z0-9]{16}/, // AWS
+  /(?:npm|hf|gsk|whsec)_[A-Za-z0-9]{30}|xai-[A-Za-z0-9]{30}|pypi-[\w-]{50}/,
+  /eyJ[\w-]{8,4096}\.[\w-]{8,16384}\./, // JSON Web Token
+];
+const KEY = new RegExp(
+  `(?:(?<![\\w-])|(?<=\\\\[nrt]))(?:${KEY_FORMATS.map((format) => format.source).join("|")})[\\w-]*`,
+  "g",
+);
+
+const URL_PASSWORD = /(:\/\/[^\s:/@]{0,128}:)[^\s/@]{1,256}(?=@)/g;
+const AUTHORIZATION =
+  /(authorization[\\"']{0,2} ?[:=] ?[\\"']{0,2}(?:basic|bearer|token) |\bbearer (?=[\w.~+/-]{20}))[\w.~+/=-]+/gi;
+
+const ASSIGNMENT =
+  /((?:passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private|account)[_-]?key)[\\"']{0,2}([ \t]{0,4}[:=][ \t]{0,4}))(?:(\\?["'])([^"'\n]{4,1024}?)(?=\3)|([^\s"'`\\,;&)}\]]{4,}))/gi;
+
+/** Tells `PASSWORD=hunter` and `token: 8f2k1x` from source code such as `token = read(file)` and `password: string`. */
+function isLiteral(value: string, separator: string): boolean {
+  if (/^[$<{[=]|\(|^(?:true|false|null|none|\d{1,5})$/i.test(value)) return false;
+  return separator === "=" || /\d/.test(value) || /^[^.]{20,}$/.test(value);
+}
+
+function redactAssignment(
+  whole: string,
+  name: string,
+  separator: string,
+  quote: string | undefined,
+  _quoted: string | undefined,
+  bare: string | undefined,
+): string {
+  if (bare === undefined) return `${name}${quote}${MARK}`;
+  return isLiteral(bare, separator) ? name + MARK : whole;
+}
+
+/** Replaces what looks like a credential: known key formats, and values whose name or position gives them away. */
+export function redactSecrets(text: string): string {
+  return text
+    .replace(PRIVATE_KEY, MARK)
+    .replace(KEY, MARK)
+    .replace(URL_PASSWORD, `$1${MARK}`)
+    .replace(AUTHORIZATION, `$1${MARK}`)
+    .replace(ASSIGNMENT, redactAssignment);
+}

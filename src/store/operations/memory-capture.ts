@@ -1,0 +1,66 @@
+import { hash } from "node:crypto";
+import type { NewMemory } from "../records/memory.ts";
+import { indexedTerms } from "../search/terms.ts";
+import { type Sql, write } from "../sql.ts";
+import { batchesOf, placeholders, storable, storableScope } from "./memory-rows.ts";
+
+export interface Capture {
+  readonly tenant: string;
+  readonly project: string | null;
+  readonly thread: string;
+  readonly at: number;
+  /** In the order of the conversation, which ranking relies on. */
+  readonly memories: readonly NewMemory[];
+}
+
+const BATCH = 100;
+
+/** Stores what the thread neither holds nor has forgotten, and resolves to how many that was. */
+export async function insertMemories(sql: Sql, capture: Capture): Promise<number> {
+  let stored = 0;
+  for (const memories of batchesOf(capture.memories, BATCH)) stored += await insertBatch(sql, { ...capture, memories });
+  return stored;
+}
+
+/** Stores memories outside any turn. */
+export const importMemories = write(insertMemories);
+
+async function insertBatch(sql: Sql, capture: Capture): Promise<number> {
+  const { tenant, thread } = capture;
+  const fresh = await unseen(sql, capture);
+  if (fresh.size === 0) return 0;
+
+  const [last] = await sql.all<{ position: number | null }>(
+    "SELECT MAX(position) AS position FROM memories WHERE tenant = ? AND thread = ?",
+    [tenant, thread],
+  );
+  const scope = storableScope({ tenant, thread, project: capture.project ?? undefined });
+  const rows = [...fresh].map(([digest, { role, text, at = capture.at }], index) => {
+    const position = (last?.position ?? 0) + 1 + index;
+    const terms = indexedTerms(text, scope);
+    return [tenant, scope.project ?? null, thread, position, role, at, digest, Buffer.byteLength(text), terms, text];
+  });
+  return sql.run(
+    `INSERT INTO memories (tenant, project, thread, position, role, at, digest, bytes, terms, text)
+     VALUES ${rows.map((row) => `(${placeholders(row)})`).join(", ")} ON CONFLICT DO NOTHING`,
+    rows.flat(),
+  );
+}
+
+async function unseen(sql: Sql, { tenant, thread, memories }: Capture): Promise<Map<string, NewMemory>> {
+  const byDigest = new Map<string, NewMemory>();
+  for (const memory of memories) {
+    const text = storable(memory.text);
+    const digest = hash("sha256", text, "base64url").slice(0, 22);
+    if (!byDigest.has(digest)) byDigest.set(digest, { ...memory, text });
+  }
+  const digests = [...byDigest.keys()];
+  const matches = `tenant = ? AND digest IN (${placeholders(digests)})`;
+  const seen = await sql.all<{ digest: string }>(
+    `SELECT digest FROM memories WHERE ${matches} AND thread = ?
+     UNION ALL SELECT digest FROM memory_tombstones WHERE ${matches} AND thread IN (?, '')`,
+    [tenant, ...digests, thread, tenant, ...digests, thread],
+  );
+  for (const { digest } of seen) byDigest.delete(digest);
+  return byDigest;
+}
