@@ -1,6 +1,12 @@
 import { type Memory, type MemoryScope, memoryId } from "../records/memory.ts";
 import type { Sql, SqlValue } from "../sql.ts";
 
+type MemoryRow = Omit<Memory, "id" | "previous" | "next"> & {
+  id: number;
+  previous: number | null;
+  next: number | null;
+};
+
 const MAX_PROJECT_LENGTH = 512;
 
 /** PostgreSQL refuses NUL, and neither database can hold a lone surrogate. */
@@ -33,13 +39,20 @@ export function* batchesOf<T>(values: readonly T[], size: number): Generator<T[]
 export async function loadMemories(sql: Sql, scope: MemoryScope, ids: readonly number[]): Promise<Memory[]> {
   if (ids.length === 0) return [];
   const { condition, values } = inScope(scope, "chosen");
+  const beside = (side: "-" | "+") =>
+    `SELECT id FROM memories
+     WHERE tenant = chosen.tenant AND thread = chosen.thread AND position = chosen.position ${side} 1 LIMIT 1`;
   // Materialized, so that no planner prefers an index on the scope to the primary key.
-  const rows = await sql.all<Omit<Memory, "id"> & { id: number }>(
+  const rows = await sql.all<MemoryRow>(
     `WITH chosen AS MATERIALIZED (
-       SELECT id, tenant, project, thread, role, at, text FROM memories WHERE id IN (${placeholders(ids)})
+       SELECT id, tenant, project, thread, position, role, at, text FROM memories WHERE id IN (${placeholders(ids)})
      )
-     SELECT id, project, thread, role, at, text FROM chosen WHERE ${condition}`,
+     SELECT id, project, thread, role, at, text, (${beside("-")}) AS previous, (${beside("+")}) AS next
+     FROM chosen WHERE ${condition}`,
     [...ids, ...values],
   );
-  return rows.sort((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id)).map((row) => ({ ...row, id: memoryId(row.id) }));
+  const named = (row: number | null) => (row === null ? null : memoryId(row));
+  return rows
+    .sort((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id))
+    .map((row) => ({ ...row, id: memoryId(row.id), previous: named(row.previous), next: named(row.next) }));
 }

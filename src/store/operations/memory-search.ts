@@ -1,6 +1,6 @@
 import { type Memory, type MemoryScope, memoryRow, type ProjectMemoryStats } from "../records/memory.ts";
 import { queryTerms } from "../search/query.ts";
-import { bestMatches, type Candidate, type Postings, REACH, rank, rarity } from "../search/ranking.ts";
+import { type Candidate, type Postings, REACH, rank, shortlist, weigh } from "../search/ranking.ts";
 import { snippetOf } from "../search/snippet.ts";
 import { scopeTerm } from "../search/terms.ts";
 import { read, type Sql, scan } from "../sql.ts";
@@ -32,11 +32,11 @@ export const searchMemories = scan(async (sql, search: MemorySearch): Promise<Me
   const postings = new Map<string, Postings>();
   for (const [term, share] of queryTerms(search.query)) {
     const ids = await holdersOf(sql, scope, term);
-    if (ids.size > 0) postings.set(term, { ids, weight: share * rarity(ids.size, total) });
+    if (ids.size > 0) postings.set(term, weigh(ids, share, total));
   }
   if (postings.size === 0) return [];
 
-  const candidates = await withNeighbours(sql, scope, bestMatches([...postings.values()], SHORTLIST));
+  const candidates = await withNeighbours(sql, scope, shortlist([...postings.values()], SHORTLIST));
   const page = rank(candidates, [...postings.values()]).slice(offset, offset + limit);
   const memories = await loadMemories(
     sql,

@@ -15,6 +15,9 @@ export interface Memory {
   readonly role: MemoryRole;
   readonly at: number;
   readonly text: string;
+  /** The ids of the memories on either side of it in its thread. */
+  readonly previous: string | null;
+  readonly next: string | null;
 }
 
 /** A tenant's memories, narrowed by each field that is present. */

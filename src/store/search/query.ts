@@ -9,6 +9,15 @@ const STOP_WORDS = new Set(
   的 了 是 吗 呢 吧 我 你`.split(/\s+/),
 );
 
+/** Words that frame a question more often than they name its subject. They count half. */
+const VAGUE_TERMS = new Set(
+  [
+    ...wordsOf(
+      "describe feel get give go happen kind like make mention say sort take tell thing think type use want way",
+    ),
+  ].flatMap((word) => word.terms),
+);
+
 const MAX_QUERY_LENGTH = 4096;
 const MAX_TERMS = 48;
 
@@ -22,7 +31,7 @@ export function queryTerms(query: string): QueryTerms {
   const shares = new Map<string, number>();
   for (const { terms } of telling.length > 0 ? telling : words) {
     for (const [index, term] of terms.entries()) {
-      const share = index === 0 ? 1 : 1 / terms.length;
+      const share = (index === 0 ? 1 : 1 / terms.length) * (VAGUE_TERMS.has(term) ? 0.5 : 1);
       shares.set(term, Math.max(share, shares.get(term) ?? 0));
     }
   }

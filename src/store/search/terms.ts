@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { stem } from "porter2";
 import type { MemoryScope } from "../records/memory.ts";
+import { BASE_FORMS } from "./irregular.ts";
 
 // Terms are stored, so a change to how they are made needs a migration that rebuilds them.
 
@@ -69,7 +70,8 @@ function lettersOf(word: string): string {
 }
 
 function termOf(word: string): string {
-  return stem(word.slice(0, MAX_TERM_LENGTH).toWellFormed().toLowerCase());
+  const lower = word.slice(0, MAX_TERM_LENGTH).toWellFormed().toLowerCase();
+  return stem(BASE_FORMS.get(lower) ?? lower);
 }
 
 /** The term that marks the narrowest part of a scope. No word gives a term with an underscore. */

@@ -1,0 +1,36 @@
+/** Blocks that clients write into a user's message or a tool's result. They recur in every thread. */
+const TAGS = [
+  // Claude Code
+  "system-reminder",
+  "local-command-caveat",
+  "command-name",
+  "command-message",
+  "available-deferred-tools",
+  // Codex
+  "environment_context",
+  "user_instructions",
+  "turn_aborted",
+  "skill",
+];
+
+const OPENING = new RegExp(`^[ \\t]{0,16}<(${TAGS.join("|")})>`, "gm");
+const CODEX_PROJECT_INSTRUCTIONS = /^# AGENTS\.md instructions\b[^\n]*\n+<INSTRUCTIONS>/;
+
+/** A tag counts only if it opens a line and is closed: otherwise someone is writing about it. */
+export function withoutBoilerplate(text: string): string {
+  if (CODEX_PROJECT_INSTRUCTIONS.test(text)) return "";
+  const unclosed = new Set<string>();
+  let kept = "";
+  let from = 0;
+  for (const { 1: tag = "", index } of text.matchAll(OPENING)) {
+    if (index < from || unclosed.has(tag)) continue;
+    const closing = `</${tag}>`;
+    const end = text.indexOf(closing, index);
+    if (end === -1) unclosed.add(tag);
+    else {
+      kept += text.slice(from, index);
+      from = end + closing.length;
+    }
+  }
+  return kept + text.slice(from);
+}
