@@ -17,6 +17,7 @@ const BATCH = 100;
 
 /** Stores what the thread neither holds nor has forgotten, and resolves to how many that was. */
 export async function insertMemories(sql: Sql, capture: Capture): Promise<number> {
+  if (capture.memories.length === 0 || (await isNoStore(sql, capture))) return 0;
   let stored = 0;
   for (const memories of batchesOf(capture.memories, BATCH)) stored += await insertBatch(sql, { ...capture, memories });
   return stored;
@@ -24,6 +25,26 @@ export async function insertMemories(sql: Sql, capture: Capture): Promise<number
 
 /** Stores memories outside any turn. */
 export const importMemories = write(insertMemories);
+
+/** Marks a thread as one from which nothing more is remembered, or lifts the mark. */
+export async function markNoStore(
+  sql: Sql,
+  { tenant, thread, noStore }: { tenant: string; thread: string; noStore: boolean },
+): Promise<void> {
+  await sql.run(
+    noStore
+      ? "INSERT INTO no_store_threads (tenant, thread) VALUES (?, ?) ON CONFLICT DO NOTHING"
+      : "DELETE FROM no_store_threads WHERE tenant = ? AND thread = ?",
+    [tenant, storable(thread)],
+  );
+}
+
+export const setNoStore = write(markNoStore);
+
+async function isNoStore(sql: Sql, { tenant, thread }: Capture): Promise<boolean> {
+  const marks = await sql.all("SELECT 1 FROM no_store_threads WHERE tenant = ? AND thread = ?", [tenant, thread]);
+  return marks.length > 0;
+}
 
 async function insertBatch(sql: Sql, capture: Capture): Promise<number> {
   const { tenant, thread } = capture;

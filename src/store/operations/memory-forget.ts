@@ -66,6 +66,18 @@ async function erase(sql: Sql, tenant: string, rows: readonly Doomed[], barredFr
   return erased;
 }
 
+/**
+ * For the commit of a recall round, after its splices are written: cuts out of them what has been forgotten since the
+ * search ran. `ids` are the memories that the round showed.
+ */
+export async function cutForgottenMemories(sql: Sql, { tenant, ids }: { tenant: string; ids: readonly string[] }) {
+  const rows = ids.flatMap((id) => memoryRow(id) ?? []);
+  if (rows.length === 0) return;
+  const kept = await sql.all<{ id: number }>(`SELECT id FROM memories WHERE id IN (${placeholders(rows)})`, rows);
+  const gone = rows.filter((row) => !kept.some(({ id }) => id === row));
+  if (gone.length > 0) await cutFromRecallResults(sql, tenant, gone.map(memoryId));
+}
+
 async function cutFromRecallResults(sql: Sql, tenant: string, ids: readonly string[]): Promise<void> {
   const shown = `FROM splice_memories WHERE tenant = ? AND memory IN (${placeholders(ids)})`;
   const splices = await sql.all<{ thread: string; splice: string }>(

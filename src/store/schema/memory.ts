@@ -20,6 +20,12 @@ const shared = [
     thread TEXT NOT NULL,
     PRIMARY KEY (tenant, digest, thread)
   )`,
+  // Threads that may read but write nothing. The mark can come before the thread, and outlives it.
+  `CREATE TABLE no_store_threads (
+    tenant TEXT NOT NULL,
+    thread TEXT NOT NULL,
+    PRIMARY KEY (tenant, thread)
+  )`,
 ];
 
 /**

@@ -1,0 +1,3 @@
+export { importMemories, setNoStore } from "./memory-capture.ts";
+export { forgetMemories, listMemoryIds, pruneMemories } from "./memory-forget.ts";
+export { fetchMemories, memoryStats, searchMemories } from "./memory-search.ts";
