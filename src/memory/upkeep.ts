@@ -1,0 +1,50 @@
+import { batchesOf } from "../store/operations/memory-rows.ts";
+import type { MemoryScope } from "../store/records/memory.ts";
+
+/** What to forget: memories by id, or those that match every one of the other fields. */
+export type Selection =
+  | { readonly ids: readonly string[] }
+  | {
+      readonly project?: string | undefined;
+      readonly thread?: string | undefined;
+      readonly containing?: string | undefined;
+    };
+
+interface UpkeepStore {
+  listMemoryIds(input: { scope: MemoryScope; containing?: string | undefined }): Promise<string[]>;
+  forgetMemories(input: { tenant: string; ids: readonly string[]; everywhere: boolean }): Promise<number>;
+  pruneMemories(input: { before: number; maxBytes: number }): Promise<number>;
+}
+
+/** Small enough that a turn's commit never waits long behind it. */
+const BATCH = 100;
+const DAY_MS = 86_400_000;
+
+/** Resolves to how many memories went. Text that is named, by id or by its words, goes from every thread. */
+export async function forget(store: UpkeepStore, tenant: string, selection: Selection): Promise<number> {
+  const everywhere = "ids" in selection || selection.containing !== undefined;
+  let forgotten = 0;
+  for (const ids of batchesOf(await select(store, tenant, selection), BATCH)) {
+    forgotten += await store.forgetMemories({ tenant, ids, everywhere });
+  }
+  return forgotten;
+}
+
+export async function select(store: UpkeepStore, tenant: string, selection: Selection): Promise<readonly string[]> {
+  if ("ids" in selection) return selection.ids;
+  const { project, thread, containing } = selection;
+  const given = [project, thread, containing].filter((field) => field !== undefined);
+  // An empty field, as from an unset shell variable, must not widen to everything.
+  if (given.length === 0 || given.some((field) => field.trim() === "")) {
+    throw new Error("Say what to forget: ids, or a project, a thread or a text, none of them empty.");
+  }
+  return store.listMemoryIds({ scope: { tenant, project, thread }, containing });
+}
+
+/** Drops the oldest memories until the rest are within both caps. */
+export async function pruneMemory(store: UpkeepStore, caps: { maxBytes: number; maxAgeDays: number }, now: number) {
+  const limits = { before: Math.floor(now - caps.maxAgeDays * DAY_MS), maxBytes: caps.maxBytes };
+  let pruned = 0;
+  for (let batch = 1; batch > 0; pruned += batch) batch = await store.pruneMemories(limits);
+  return pruned;
+}
