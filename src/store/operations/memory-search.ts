@@ -96,12 +96,13 @@ async function withNeighbours(sql: Sql, scope: MemoryScope, ids: readonly number
   const { condition, values } = inScope(scope, "near");
   return sql.all<Candidate>(
     `WITH near AS MATERIALIZED (
-       SELECT DISTINCT other.id, other.tenant, other.project, other.thread, other.position, other.digest, other.bytes
+       SELECT DISTINCT other.id, other.tenant, other.project, other.thread, other.position,
+         other.role, other.digest, other.bytes
        FROM memories AS hit JOIN memories AS other ON other.tenant = hit.tenant AND other.thread = hit.thread
          AND other.position BETWEEN hit.position - ${REACH} AND hit.position + ${REACH}
        WHERE hit.id IN (${placeholders(ids)})
      )
-     SELECT id, project, thread, position, digest, bytes FROM near WHERE ${condition}`,
+     SELECT id, project, thread, position, role, digest, bytes FROM near WHERE ${condition}`,
     [...ids, ...values],
   );
 }

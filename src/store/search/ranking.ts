@@ -1,3 +1,5 @@
+import type { MemoryRole } from "../records/memory.ts";
+
 /** One term of a query: the memories that hold it, and how much that says. */
 export interface Postings {
   readonly ids: ReadonlySet<number>;
@@ -13,6 +15,7 @@ export interface Candidate {
   readonly thread: string;
   /** Counts from 1 in its thread. */
   readonly position: number;
+  readonly role: MemoryRole;
   readonly digest: string;
   readonly bytes: number;
 }
@@ -33,6 +36,8 @@ const REPEAT_SHARE = 0.3;
 const THREAD_SHARE = 0.75;
 /** A thread's first message says what the thread is for. */
 const OPENING_BOOST = 1.15;
+/** What was said about something usually tells more than a tool's mention of it. */
+const TOOL_PRIOR = 0.8;
 const IDEAL_BYTES = 400;
 
 /** Weighs a term by BM25's inverse document frequency among the `total` memories in scope. */
@@ -84,7 +89,8 @@ function matchScore(candidate: Candidate, thread: ReadonlyMap<number, Candidate>
     let missing = 1;
     for (const [distance, share] of BORROWED_BY_DISTANCE) {
       const neighbour = thread.get(candidate.position + distance);
-      if (neighbour && ids.has(neighbour.id)) missing *= 1 - share * focus(neighbour);
+      if (neighbour && ids.has(neighbour.id) && areRelated(candidate, neighbour))
+        missing *= 1 - share * focus(neighbour);
     }
     const borrowed = contextWeight * (1 - missing);
     score += ids.has(candidate.id) ? weight * focus(candidate) + REPEAT_SHARE * borrowed : borrowed;
@@ -92,11 +98,15 @@ function matchScore(candidate: Candidate, thread: ReadonlyMap<number, Candidate>
   return score;
 }
 
-/** A long text holds many words by chance. */
-const focus = ({ bytes }: Candidate) => Math.min(1, IDEAL_BYTES / bytes) ** 0.2;
+/** One tool's output does not answer another's. */
+const areRelated = (a: Candidate, b: Candidate) => a.role !== "tool_result" || b.role !== "tool_result";
 
-/** A very short text, such as "thanks", seldom holds the answer. */
-function prior({ bytes, position }: Candidate): number {
+/** A long text holds many words by chance. */
+const focus = ({ bytes }: Candidate) => Math.min(1, IDEAL_BYTES / bytes) ** 0.3;
+
+/** A very short message, such as "thanks", seldom holds the answer. That is not so of a short command or output. */
+function prior({ role, bytes, position }: Candidate): number {
+  if (role === "tool_call" || role === "tool_result") return TOOL_PRIOR;
   return Math.min(1, bytes / IDEAL_BYTES) ** 0.1 * (position === 1 ? OPENING_BOOST : 1);
 }
 
