@@ -20,12 +20,12 @@ const KEY = new RegExp(
   "g",
 );
 
-const URL_PASSWORD = /(:\/\/[^\s:/@]{0,128}:)[^\s/@]{1,256}(?=@)/g;
+const URL_PASSWORD = /(:\/\/[^\s:/@]{0,128}:)[^\s/"']{1,256}(?=@)/g;
 const AUTHORIZATION =
   /(authorization[\\"']{0,2} ?[:=] ?[\\"']{0,2}(?:basic|bearer|token) |\bbearer (?=[\w.~+/-]{20}))[\w.~+/=-]+/gi;
 
 const ASSIGNMENT =
-  /((?:passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private|account)[_-]?key)[\\"']{0,2}([ \t]{0,4}[:=][ \t]{0,4}))(?:(\\?["'])([^"'\n]{4,1024}?)(?=\3)|([^\s"'`\\,;&)}\]]{4,}))/gi;
+  /((?:passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private|account)[_-]?key)[\\"']{0,2}([ \t]{0,4}[:=][ \t]{0,4}))(?:(\\?["'])(?!\3)([^\n]{1,1024}?)(?=\3)|([^\s"'`\\,;&)}\]]{4,}))/gi;
 
 /** Tells `PASSWORD=hunter` and `token: 8f2k1x` from source code such as `token = read(file)` and `password: string`. */
 function isLiteral(value: string, separator: string): boolean {
