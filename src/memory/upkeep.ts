@@ -17,7 +17,7 @@ interface UpkeepStore {
 }
 
 /** Small enough that a turn's commit never waits long behind it. */
-const BATCH = 100;
+const BATCH = 20;
 const DAY_MS = 86_400_000;
 
 /** Resolves to how many memories went. Text that is named, by id or by its words, goes from every thread. */

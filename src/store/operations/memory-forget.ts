@@ -116,5 +116,15 @@ export const pruneMemories = write(async (sql, { before, maxBytes }: { before: n
     ids.push(id);
     excess -= bytes;
   }
-  return ids.length === 0 ? 0 : sql.run(`DELETE FROM memories WHERE id IN (${placeholders(ids)})`, ids);
+  if (ids.length === 0) return 0;
+  await setSecureDelete(sql, false);
+  const pruned = await sql.run(`DELETE FROM memories WHERE id IN (${placeholders(ids)})`, ids);
+  await setSecureDelete(sql, true);
+  return pruned;
 });
+
+/** Secure deletion costs a seek for every term. The terms of what has merely aged out can wait for FTS5's next merge. */
+async function setSecureDelete(sql: Sql, secure: boolean): Promise<void> {
+  if (sql.dialect !== "sqlite") return;
+  await sql.run(`INSERT INTO memory_index (memory_index, rank) VALUES ('secure-delete', ${Number(secure)})`);
+}

@@ -32,7 +32,7 @@ export const searchMemories = scan(async (sql, search: MemorySearch): Promise<Me
   const postings = new Map<string, Postings>();
   for (const [term, share] of queryTerms(search.query)) {
     const ids = await holdersOf(sql, scope, term);
-    if (ids.size > 0) postings.set(term, weigh(ids, share, total));
+    if (ids.length > 0) postings.set(term, weigh(ids, share, total));
   }
   if (postings.size === 0) return [];
 
@@ -72,7 +72,7 @@ async function countMemories(sql: Sql, scope: MemoryScope): Promise<number> {
 }
 
 /** Terms hold only letters, digits and underscores, so quoting them is all the escaping that either syntax needs. */
-async function holdersOf(sql: Sql, scope: MemoryScope, term: string): Promise<Set<number>> {
+async function holdersOf(sql: Sql, scope: MemoryScope, term: string): Promise<number[]> {
   const within = scopeTerm(storableScope(scope));
   // One JSON array instead of a row for each id, which would cost several times as much to read.
   const [row] =
@@ -89,7 +89,7 @@ async function holdersOf(sql: Sql, scope: MemoryScope, term: string): Promise<Se
            FROM (SELECT id FROM holders ORDER BY id DESC LIMIT ${MAX_POSTINGS}) AS newest`,
           [`'${within}' & '${term}'`],
         );
-  return new Set<number>(JSON.parse(row?.ids ?? "[]"));
+  return JSON.parse(row?.ids ?? "[]");
 }
 
 async function withNeighbours(sql: Sql, scope: MemoryScope, ids: readonly number[]): Promise<Candidate[]> {

@@ -2,7 +2,8 @@ import type { MemoryRole } from "../records/memory.ts";
 
 /** One term of a query: the memories that hold it, and how much that says. */
 export interface Postings {
-  readonly ids: ReadonlySet<number>;
+  /** In descending order. */
+  readonly ids: readonly number[];
   readonly weight: number;
   /** The part of the weight that a neighbour can borrow. */
   readonly contextWeight: number;
@@ -41,61 +42,95 @@ const TOOL_PRIOR = 0.8;
 const IDEAL_BYTES = 400;
 
 /** Weighs a term by BM25's inverse document frequency among the `total` memories in scope. */
-export function weigh(ids: ReadonlySet<number>, share: number, total: number): Postings {
-  const without = Math.max(total - ids.size, 0) + 0.5;
-  const weight = share * Math.log(1 + without / (ids.size + 0.5));
+export function weigh(ids: readonly number[], share: number, total: number): Postings {
+  const without = Math.max(total - ids.length, 0) + 0.5;
+  const weight = share * Math.log(1 + without / (ids.length + 0.5));
   // A common term is near everything, so being near it says even less than holding it.
   return { ids, weight, contextWeight: weight * (without / (total + 1)) ** 2 };
 }
 
 /** The ids that match best by themselves, newest first among equals. */
 export function shortlist(postings: readonly Postings[], count: number): number[] {
-  const scores = new Map<number, number>();
-  for (const { weight, ids } of postings) for (const id of ids) scores.set(id, weight + (scores.get(id) ?? 0));
-  const cutoff = Float64Array.from(scores.values()).sort().at(-count) ?? 0;
-  const best: { id: number; score: number }[] = [];
-  for (const [id, score] of scores) if (score >= cutoff) best.push({ id, score });
+  const cursors = postings.map(({ ids, weight }) => ({ ids, weight, at: 0 }));
+  let best: { id: number; score: number }[] = [];
+  let cutoff = 0;
+  for (;;) {
+    let id = 0;
+    for (const { ids, at } of cursors) id = Math.max(id, ids[at] ?? 0);
+    if (id === 0) break;
+    let score = 0;
+    for (const cursor of cursors) {
+      if (cursor.ids[cursor.at] !== id) continue;
+      score += cursor.weight;
+      cursor.at += 1;
+    }
+    if (score > cutoff && best.push({ id, score }) === 2 * count) {
+      best = best.sort(byScore).slice(0, count);
+      cutoff = best.at(-1)?.score ?? 0;
+    }
+  }
   return best
     .sort(byScore)
     .slice(0, count)
     .map(({ id }) => id);
 }
 
+function holds({ ids }: Postings, id: number): boolean {
+  let low = 0;
+  for (let high = ids.length; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if ((ids[middle] ?? 0) > id) low = middle + 1;
+    else high = middle;
+  }
+  return ids[low] === id;
+}
+
+/** A candidate that holds some of the query, with a flag for each of the postings. */
+interface Match {
+  readonly candidate: Candidate;
+  readonly held: readonly boolean[];
+}
+
 /** Orders the candidates that match, each read in the context of its thread. A project shows one copy of a text. */
 export function rank(candidates: readonly Candidate[], postings: readonly Postings[]): Candidate[] {
-  const threads = new Map<string, Map<number, Candidate>>();
+  const threads = new Map<string, Map<number, Match>>();
   for (const candidate of candidates) {
-    const thread = threads.get(candidate.thread) ?? new Map<number, Candidate>();
-    threads.set(candidate.thread, thread.set(candidate.position, candidate));
+    const held = postings.map((term) => holds(term, candidate.id));
+    if (!held.includes(true)) continue;
+    const thread = threads.get(candidate.thread) ?? new Map<number, Match>();
+    threads.set(candidate.thread, thread.set(candidate.position, { candidate, held }));
   }
   const shown = new Set<string>();
   return [...threads.values()]
     .flatMap((thread) => scoreThread(thread, postings))
     .sort(byScore)
+    .map(({ candidate }) => candidate)
     .filter(({ digest, project }) => !shown.has(digest + project) && shown.add(digest + project));
 }
 
-function scoreThread(thread: ReadonlyMap<number, Candidate>, postings: readonly Postings[]) {
-  const matches = [...thread.values()]
-    .filter(({ id }) => postings.some(({ ids }) => ids.has(id)))
-    .map((candidate) => ({ ...candidate, score: matchScore(candidate, thread, postings) }));
+function scoreThread(thread: ReadonlyMap<number, Match>, postings: readonly Postings[]) {
+  const matches = [...thread.values()].map((match) => ({ match, score: scoreInContext(match, thread, postings) }));
   const best = matches.reduce((most, { score }) => Math.max(most, score), 0);
-  return matches.map((match) => ({ ...match, score: (match.score + THREAD_SHARE * best) * prior(match) }));
+  return matches.map(({ match: { candidate }, score }) => ({
+    candidate,
+    id: candidate.id,
+    score: (score + THREAD_SHARE * best) * prior(candidate),
+  }));
 }
 
-function matchScore(candidate: Candidate, thread: ReadonlyMap<number, Candidate>, postings: readonly Postings[]) {
-  let score = 0;
-  for (const { ids, weight, contextWeight } of postings) {
-    let missing = 1;
-    for (const [distance, share] of BORROWED_BY_DISTANCE) {
-      const neighbour = thread.get(candidate.position + distance);
-      if (neighbour && ids.has(neighbour.id) && areRelated(candidate, neighbour))
-        missing *= 1 - share * focus(neighbour);
+function scoreInContext({ candidate, held }: Match, thread: ReadonlyMap<number, Match>, postings: readonly Postings[]) {
+  const lenders: { held: readonly boolean[]; share: number }[] = [];
+  for (const [distance, share] of BORROWED_BY_DISTANCE) {
+    const neighbour = thread.get(candidate.position + distance);
+    if (neighbour && areRelated(candidate, neighbour.candidate)) {
+      lenders.push({ held: neighbour.held, share: share * focus(neighbour.candidate) });
     }
-    const borrowed = contextWeight * (1 - missing);
-    score += ids.has(candidate.id) ? weight * focus(candidate) + REPEAT_SHARE * borrowed : borrowed;
   }
-  return score;
+  return postings.reduce((score, { weight, contextWeight }, term) => {
+    const missing = lenders.reduce((rest, lender) => (lender.held[term] ? rest * (1 - lender.share) : rest), 1);
+    const borrowed = contextWeight * (1 - missing);
+    return score + (held[term] ? weight * focus(candidate) + REPEAT_SHARE * borrowed : borrowed);
+  }, 0);
 }
 
 /** One tool's output does not answer another's. */

@@ -10,6 +10,9 @@ const WORD = new RegExp(String.raw`([${UNSPACED}]+)|(?:[\w]|[^\P{L}${UNSPACED}]|
 const IDENTIFIER_PART = /\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{M}]+|\p{N}+/gu;
 const PLAIN_WORD = /^[A-Z]?[a-z]+$/;
 const JOINERS = new Set<string | undefined>("/\\.-");
+/** A stretch whose terms depend on nothing around it. */
+const RUN = /[\w/\\.\x80-\uffff-]+/g;
+const MAX_RECENT_RUNS = 10_000;
 const MAX_TERM_LENGTH = 64;
 /** Keeps a row under the 1 MB that PostgreSQL allows a `tsvector`. */
 const MAX_INDEXED_LENGTH = 65_536;
@@ -80,9 +83,25 @@ export function scopeTerm({ tenant, project, thread }: MemoryScope): string {
   return `_${hash("sha256", JSON.stringify(name)).slice(0, 12)}`;
 }
 
+/** Capture runs in every turn's commit, and an agent's vocabulary repeats, so the terms of recent runs are kept. */
+const recentRuns = new Map<string, readonly string[]>();
+
+function termsOfRun(run: string): readonly string[] {
+  const known = recentRuns.get(run);
+  if (known) return known;
+  // A copy, since V8 keeps a slice as a view that would hold on to the whole text.
+  const own = Buffer.from(run).toString();
+  const terms = PLAIN_WORD.test(own) ? [termOf(own)] : [...wordsOf(own)].flatMap((word) => word.terms);
+  if (recentRuns.size >= MAX_RECENT_RUNS) recentRuns.clear();
+  if (run.length <= MAX_TERM_LENGTH) recentRuns.set(own, terms);
+  return terms;
+}
+
 /** What the index holds for one memory: its distinct terms, and one for each scope that it is in. */
 export function indexedTerms(text: string, { tenant, project, thread }: MemoryScope): string {
   const terms = new Set([{ tenant }, { tenant, project }, { tenant, thread }].map(scopeTerm));
-  for (const word of wordsOf(text.slice(0, MAX_INDEXED_LENGTH))) for (const term of word.terms) terms.add(term);
+  for (const run of new Set(text.slice(0, MAX_INDEXED_LENGTH).match(RUN))) {
+    for (const term of termsOfRun(run)) terms.add(term);
+  }
   return [...terms].join(" ");
 }
