@@ -1,0 +1,155 @@
+import type { NewMemory } from "../records/memory.ts";
+import type { LedgerRow, SpliceRow, ThreadKey, WithheldRow } from "../records/threads.ts";
+import { type Sql, write } from "../sql.ts";
+import { list } from "./lists.ts";
+import { insertMemories } from "./memory-capture.ts";
+
+export interface NewSplice extends SpliceRow {
+  /** The inbox entry that it adopts. */
+  readonly entry?: string;
+  /** The memories that it shows. */
+  readonly memoryIds?: readonly string[];
+}
+
+/** All that a turn has changed since its last commit. */
+export interface Changes {
+  entries: LedgerRow[];
+  /** Keys in use whose expiry is due to be put off. */
+  used: string[];
+  withheld: WithheldRow[];
+  splices: NewSplice[];
+  /** Splices that this request has built on. */
+  confirmed: string[];
+  memories: NewMemory[];
+  compacted: { key: string; earlier: string | null; transcript: string }[];
+  answeredBy?: { target: string; affinity: Readonly<Record<string, string>> };
+  /** Set when the client is given something that only the gateway can turn back into a provider's state. */
+  gatewayBound?: boolean;
+  /** The run that ends with this commit. */
+  endsRun?: string;
+}
+
+export type Commit = ThreadKey & { readonly epoch: string; readonly at: number; readonly changes: Changes };
+
+export type CommitResult =
+  | { readonly outcome: "committed"; readonly revision: number }
+  /** `conflict`: an inbox entry was cancelled meanwhile, or adopted at another place. Nothing was written. */
+  | { readonly outcome: "conflict" | "deleted" };
+
+export const commitTurn = write(async (sql, commit: Commit): Promise<CommitResult> => {
+  const { tenant, thread, at, changes } = commit;
+  const { answeredBy } = changes;
+  const [row] = await sql.all<{ revision: number; project: string | null; no_store: number }>(
+    `UPDATE threads SET revision = revision + 1, updated_at = ?, target = COALESCE(?, target),
+       affinity = COALESCE(?, affinity), gateway_bound = gateway_bound | ?,
+       running = CASE WHEN run = ? THEN 0 ELSE running END
+     WHERE tenant = ? AND id = ? AND epoch = ? RETURNING revision, project, no_store`,
+    [
+      ...[at, answeredBy?.target ?? null, answeredBy ? JSON.stringify(answeredBy.affinity) : null],
+      ...[changes.gatewayBound ? 1 : 0, changes.endsRun ?? null, tenant, thread, commit.epoch],
+    ],
+  );
+  if (row === undefined) return { outcome: "deleted" };
+  for (const splice of changes.splices) if (!(await mayAdopt(sql, commit, splice))) return { outcome: "conflict" };
+
+  for (const splice of changes.splices) await insertSplice(sql, commit, splice, row.revision);
+  if (changes.confirmed.length > 0) {
+    await sql.run(`UPDATE splices SET state = 'confirmed' WHERE tenant = ? AND thread = ? AND id IN ${list(sql)}`, [
+      tenant,
+      thread,
+      JSON.stringify(changes.confirmed),
+    ]);
+  }
+  await writeLedger(sql, commit);
+  if (row.no_store === 0) await keepContent(sql, commit, row.project);
+  return { outcome: "committed", revision: row.revision };
+});
+
+/** A twin request may have adopted the entry already, which is no conflict if it chose the same place. */
+async function mayAdopt(sql: Sql, { tenant, thread }: ThreadKey, splice: NewSplice): Promise<boolean> {
+  if (splice.entry === undefined) return true;
+  const rows = await sql.all(
+    "SELECT 1 FROM inbox WHERE tenant = ? AND thread = ? AND id = ? AND (state = 'pending' OR splice = ?)",
+    [tenant, thread, splice.entry, splice.id],
+  );
+  return rows.length > 0;
+}
+
+async function insertSplice(sql: Sql, commit: Commit, splice: NewSplice, revision: number): Promise<void> {
+  const { tenant, thread } = commit;
+  const position = revision * 1_000 + commit.changes.splices.indexOf(splice);
+  await sql.run(
+    `INSERT INTO splices (tenant, thread, id, position, kind, state, origin, items)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+    [tenant, thread, splice.id, position, splice.kind, splice.state, splice.origin, splice.items],
+  );
+  for (const memory of new Set(splice.memoryIds)) {
+    await sql.run("INSERT INTO splice_memories (tenant, thread, splice, memory) VALUES (?, ?, ?, ?)", [
+      tenant,
+      thread,
+      splice.id,
+      memory,
+    ]);
+  }
+  if (splice.entry === undefined) return;
+  await sql.run(
+    `UPDATE inbox SET state = 'adopted', splice = ?, settled_at = ?
+     WHERE tenant = ? AND thread = ? AND id = ? AND state = 'pending'`,
+    [splice.id, commit.at, tenant, thread, splice.entry],
+  );
+}
+
+async function writeLedger(sql: Sql, { tenant, thread, at, changes }: Commit): Promise<void> {
+  for (const { key, issuer, state } of changes.entries) {
+    await sql.run(
+      `INSERT INTO ledger (tenant, key, thread, issuer, used_at, state) VALUES (?, ?, ?, ?, ?, ?)
+       ON CONFLICT (tenant, key, thread)
+       DO UPDATE SET issuer = excluded.issuer, used_at = excluded.used_at, state = excluded.state`,
+      [tenant, key, thread, issuer, at, state],
+    );
+  }
+  if (changes.used.length > 0) {
+    const keys = JSON.stringify(changes.used);
+    await sql.run(`UPDATE ledger SET used_at = ? WHERE tenant = ? AND key IN ${list(sql)}`, [at, tenant, keys]);
+  }
+  for (const { scope, key, reason } of changes.withheld) {
+    await sql.run(
+      "INSERT INTO withheld (tenant, thread, scope, key, reason) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+      [tenant, thread, scope, key, reason],
+    );
+  }
+}
+
+async function keepContent(sql: Sql, { tenant, thread, at, changes }: Commit, project: string | null): Promise<void> {
+  await insertMemories(sql, { tenant, project, thread, at, memories: changes.memories });
+  for (const { key, earlier, transcript } of changes.compacted) {
+    await sql.run(
+      `INSERT INTO compacted (tenant, key, thread, earlier, created_at, transcript)
+       VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+      [tenant, key, thread, earlier, at, JSON.stringify(transcript)],
+    );
+  }
+}
+
+type Splices = ThreadKey & { readonly ids: readonly string[] };
+
+export const markSplicesDelivered = write(async (sql, { tenant, thread, ids }: Splices) => {
+  await sql.run("UPDATE threads SET revision = revision + 1 WHERE tenant = ? AND id = ?", [tenant, thread]);
+  await sql.run(
+    `UPDATE splices SET state = 'delivered' WHERE tenant = ? AND thread = ? AND state = 'committed' AND id IN ${list(sql)}`,
+    [tenant, thread, JSON.stringify(ids)],
+  );
+});
+
+/** For splices whose reply never reached the client: they go, and the entries that they adopted are pending again. */
+export const withdrawSplices = write(async (sql, { tenant, thread, ids }: Splices) => {
+  await sql.run("UPDATE threads SET revision = revision + 1 WHERE tenant = ? AND id = ?", [tenant, thread]);
+  const withdrawn = await sql.all<{ id: string }>(
+    `DELETE FROM splices WHERE tenant = ? AND thread = ? AND state <> 'confirmed' AND id IN ${list(sql)} RETURNING id`,
+    [tenant, thread, JSON.stringify(ids)],
+  );
+  const where = `WHERE tenant = ? AND thread = ? AND splice IN ${list(sql)}`;
+  const values = [tenant, thread, JSON.stringify(withdrawn.map(({ id }) => id))];
+  await sql.run(`DELETE FROM splice_memories ${where}`, values);
+  await sql.run(`UPDATE inbox SET state = 'pending', splice = NULL, settled_at = NULL ${where}`, values);
+});

@@ -1,0 +1,74 @@
+import type { ClientProtocol } from "../../conversation/items.ts";
+
+export interface ThreadKey {
+  readonly tenant: string;
+  readonly thread: string;
+}
+
+export interface ThreadRecord {
+  readonly tenant: string;
+  readonly id: string;
+  /** New each time the id is used afresh, so that a turn which outlives a deleted thread cannot write to its successor. */
+  readonly epoch: string;
+  /** Rises with every change to the thread's state. A cached copy is good only for the revision that it was read at. */
+  readonly revision: number;
+  /** The thread that it was forked or started from. */
+  readonly parent: string | null;
+  readonly protocol: ClientProtocol;
+  readonly project: string | null;
+  readonly directory: string | null;
+  /** The start of its first prompt, redacted. */
+  readonly prompt: string | null;
+  readonly runId: string | null;
+  /** False once the model has stopped with nothing left to do. */
+  readonly running: boolean;
+  readonly recall: boolean;
+  readonly noStore: boolean;
+  /** The `provider/model` that last answered. */
+  readonly target: string | null;
+  readonly affinity: Readonly<Record<string, string>>;
+  readonly createdAt: number;
+  readonly updatedAt: number;
+}
+
+/** `issuer` and `state` are JSON that only the ledger reads. */
+export interface LedgerRow {
+  readonly key: string;
+  readonly issuer: string;
+  readonly state: string | null;
+}
+
+export interface FoundLedgerRow extends LedgerRow {
+  /** Null if several other threads were issued the same key, so that it identifies none of them. */
+  readonly thread: string | null;
+  readonly usedAt: number;
+}
+
+/** A value that an issuer does not get again in this thread. */
+export interface WithheldRow {
+  readonly scope: string;
+  readonly key: string;
+  readonly reason: "withheld_before" | "refused";
+}
+
+export interface SpliceRow {
+  readonly id: string;
+  readonly kind: "steering" | "recall" | "nudge";
+  /** `committed`, then `delivered` once its whole reply has gone out, then `confirmed` once a request has built on it. */
+  readonly state: "committed" | "delivered" | "confirmed";
+  /** JSON: the items and where each goes. */
+  readonly items: string;
+  /** JSON: the anchor at which the request that made it ended. */
+  readonly origin: string | null;
+}
+
+export interface InboxEntry {
+  readonly id: string;
+  readonly text: string;
+  readonly delivery: "steer" | "queue";
+  readonly runId: string | null;
+  readonly state: "pending" | "adopted" | "cancelled";
+  readonly createdAt: number;
+  /** When it was adopted or cancelled. */
+  readonly settledAt: number | null;
+}
