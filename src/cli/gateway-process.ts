@@ -1,10 +1,36 @@
+import { spawn } from "node:child_process";
+import { closeSync, openSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { locateHome, readGatewayRecord } from "../config/home.ts";
-import { hasErrorCode } from "../config/write-file.ts";
-import type { GatewayClient } from "./gateway-client.ts";
+import { fileURLToPath } from "node:url";
+import { type Home, locateHome, readGatewayRecord, VERSION } from "../config/home.ts";
+import { hasErrorCode, readFileIfPresent } from "../config/write-file.ts";
+import { confirm } from "./ask.ts";
+import { findGateway, type GatewayClient } from "./gateway-client.ts";
+import { notify } from "./output.ts";
+
+export const CLI_SCRIPT = fileURLToPath(new URL("./main.js", import.meta.url));
 
 const POLL_MS = 50;
+const START_TIMEOUT_MS = 30_000;
 const STOP_TIMEOUT_MS = 120_000;
+/** How long a gateway that took the port first may need to record itself. */
+const RIVAL_GRACE_MS = 2_000;
+
+/** The running gateway, started if need be. One of another version is replaced only if the user says so. */
+export async function ensureGateway(home: Home): Promise<GatewayClient> {
+  const running = await findGateway(home);
+  if (!running) return startGateway(home);
+  if (running.version === VERSION) return running;
+
+  notify(`The running gateway is version ${running.version}, and this command is version ${VERSION}.`);
+  if (!(await confirm("Restart it now? Other agents that use it may have to retry a turn."))) {
+    notify("Using it as it is. After `throughline stop`, the next run starts the new one.");
+    return running;
+  }
+  await stopGateway(running, home);
+  return startGateway(home);
+}
 
 /** Asks over HTTP, not by a signal: a recorded pid may be another program's by now, and Windows cannot drain on one. */
 export async function stopGateway(gateway: GatewayClient, home = locateHome()): Promise<void> {
@@ -14,6 +40,41 @@ export async function stopGateway(gateway: GatewayClient, home = locateHome()): 
     if (Date.now() > deadline) throw new Error(`The gateway (process ${gateway.pid}) is still finishing its turns.`);
     await sleep(POLL_MS);
   }
+}
+
+/**
+ * The gateway gets a process group of its own and outlives this command, so no run can end another's.
+ * The port is the lock: of two that start at once, one fails to listen, and both commands use the other.
+ */
+async function startGateway(home: Home): Promise<GatewayClient> {
+  const startLog = join(home.dir, "start.log");
+  const errors = openSync(startLog, "w", 0o600);
+  const child = spawn(process.execPath, [CLI_SCRIPT, "serve"], {
+    cwd: home.dir,
+    env: { ...process.env, THROUGHLINE_HOME: home.dir },
+    stdio: ["ignore", "ignore", errors],
+    detached: true,
+    windowsHide: true,
+  });
+  closeSync(errors);
+  child.unref();
+
+  let deadline = Date.now() + START_TIMEOUT_MS;
+  const giveUpSoon = () => {
+    deadline = Date.now() + RIVAL_GRACE_MS;
+  };
+  child.once("exit", giveUpSoon).once("error", giveUpSoon);
+  while (Date.now() < deadline) {
+    await sleep(POLL_MS);
+    const gateway = await findGateway(home);
+    if (!gateway) continue;
+    if (gateway.pid === child.pid) notify(`Started the gateway at ${gateway.url}. \`throughline stop\` ends it.`);
+    return gateway;
+  }
+  const reason = readFileIfPresent(startLog)
+    ?.trim()
+    .replace(/^throughline: /, "");
+  throw new Error(`The gateway did not start. ${reason || "Run `throughline serve` to see why."}`);
 }
 
 function isAlive(pid: number): boolean {

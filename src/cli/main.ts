@@ -2,6 +2,8 @@
 import { Command } from "commander";
 import { VERSION } from "../config/home.ts";
 import { hasErrorCode } from "../config/write-file.ts";
+import { addRunCommand, addSetupCommand } from "./commands/agents.ts";
+import { addServiceCommand } from "./commands/service.ts";
 import { addStopCommand } from "./commands/stop.ts";
 import { notify } from "./output.ts";
 
@@ -11,7 +13,10 @@ const program = new Command("throughline")
   .showHelpAfterError("(add --help for usage)");
 
 // In the order of --help. Each command imports its implementation only when it runs, so that all start fast.
+addRunCommand(program);
+addSetupCommand(program);
 addStopCommand(program);
+addServiceCommand(program);
 
 // A reader such as `head` may leave before the output ends.
 process.stdout.on("error", (error) => {

@@ -17,7 +17,7 @@ import { dirname, resolve } from "node:path";
  * Replaces a file in one step, so that neither a reader nor a crash sees half of it. An existing file keeps its mode,
  * and a new one is private. A symlink, as dotfile managers make them, stays one: its target is replaced.
  */
-export function replaceFile(path: string, content: string): void {
+export function replaceFile(path: string, content: string | Uint8Array): void {
   const target = followLinks(path);
   const mode = (statSync(target, { throwIfNoEntry: false })?.mode ?? 0o600) & 0o777;
   const draft = `${target}.${randomUUID()}.tmp`;

@@ -1,0 +1,69 @@
+import type { Document, Setting, SettingsFormat } from "./settings.ts";
+
+/** The variable that holds a client key, for a gateway that has keys. */
+export const KEY_VARIABLE = "THROUGHLINE_KEY";
+export const KEY_HEADER = "x-throughline-key";
+export const PROJECT_HEADER = "x-throughline-project";
+/** Given to an agent that has no login and will not start without a credential. It opens nothing. */
+export const NO_LOGIN = "throughline-no-login";
+
+export interface ListedModel {
+  id: string;
+  name: string;
+  contextWindow?: number;
+  maxOutputTokens?: number;
+}
+
+export interface ChosenModel extends ListedModel {
+  protocol: string;
+}
+
+/** What an agent needs to know in order to work through the gateway. */
+export interface Connection {
+  /** The gateway's origin. */
+  url: string;
+  models: ListedModel[];
+  /** Absent when the agent's own default will do. */
+  model?: ChosenModel;
+  /** Whether a provider forwards this agent's login. An agent that has none must then ask for one. */
+  forwardsLogin: boolean;
+  key?: string;
+  /** Percent-encoded. Absent in a lasting set-up, which serves every project. */
+  project?: string;
+}
+
+export interface Launch {
+  args: string[];
+  env: Record<string, string>;
+}
+
+export interface Agent {
+  command: string;
+  title: string;
+  /** The npm package that installs it. */
+  package: string;
+  /** The provider types that serve the agent's own models. */
+  ownProviderTypes: string[];
+  /** The model that the user's own settings choose. */
+  savedModel(): string | undefined;
+  /** `scratch` is a private folder that lasts as long as the run. */
+  launch(connection: Connection, args: string[], scratch: string): Launch;
+}
+
+/** An agent whose connection can be made lasting, in its own settings file. */
+export interface ConfigurableAgent extends Agent {
+  format: SettingsFormat;
+  settingsFile(): string;
+  /** Where in that file the gateway's address goes. */
+  addressPath: Setting["path"];
+  /** `own` is the user's settings without ours. Files that the settings refer to are named inside `folder`. */
+  plan(connection: Connection, own: Document, folder: string): Plan;
+  /** What the user must hear, about earlier conversations, before the settings go from `before` to `after`. */
+  warnings(before: Document, after: Document): Promise<string[]>;
+}
+
+export interface Plan {
+  settings: Setting[];
+  /** Content by path. */
+  files: Record<string, string>;
+}

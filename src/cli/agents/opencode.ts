@@ -1,0 +1,43 @@
+import { parse as parseJsonc } from "jsonc-parser";
+import { type Agent, KEY_HEADER, type ListedModel, NO_LOGIN, PROJECT_HEADER } from "./agent.ts";
+import { isDocument, type Setting, withSettings } from "./settings.ts";
+
+const PROVIDER = "throughline";
+/** opencode wants both limits or neither. This is the most that it asks of any model. */
+const DEFAULT_OUTPUT_TOKENS = 32_000;
+
+export const opencode: Agent = {
+  command: "opencode",
+  title: "opencode",
+  package: "opencode-ai",
+  // The gateway is one more provider beside opencode's own, which keep their logins and do not pass through it.
+  ownProviderTypes: [],
+  savedModel: () => undefined,
+
+  launch({ url, models, model, key, project }, args) {
+    const provider = {
+      name: "Throughline",
+      // The Responses client: over Chat Completions, opencode drops encrypted reasoning.
+      npm: "@ai-sdk/openai",
+      options: { baseURL: `${url}/v1`, apiKey: NO_LOGIN, headers: { [KEY_HEADER]: key, [PROJECT_HEADER]: project } },
+      models: Object.fromEntries(models.map((listed) => [listed.id, describe(listed)])),
+    };
+    const settings: Setting[] = [{ path: ["provider", PROVIDER], value: provider }];
+    if (model) {
+      const value = `${PROVIDER}/${model.id}`;
+      settings.push({ path: ["model"], value }, { path: ["small_model"], value });
+    }
+    const inherited: unknown = parseJsonc(process.env.OPENCODE_CONFIG_CONTENT ?? "");
+    const config = withSettings(isDocument(inherited) ? inherited : {}, settings);
+    return { args, env: { OPENCODE_CONFIG_CONTENT: JSON.stringify(config) } };
+  },
+};
+
+function describe({ id, contextWindow, maxOutputTokens = DEFAULT_OUTPUT_TOKENS }: ListedModel) {
+  if (!contextWindow) return { name: id };
+  // opencode compacts once the history reaches the window less the output limit, so that must leave room.
+  return {
+    name: id,
+    limit: { context: contextWindow, output: Math.min(maxOutputTokens, Math.floor(contextWindow / 2)) },
+  };
+}

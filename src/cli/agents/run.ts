@@ -1,0 +1,37 @@
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { openHome } from "../../config/home.ts";
+import { ensureGateway } from "../gateway-process.ts";
+import type { Agent } from "./agent.ts";
+import { findOption, runAgent } from "./agent-process.ts";
+import { connect } from "./connect.ts";
+import { bypassProxy } from "./proxy.ts";
+
+/** Launches the agent through the gateway, and resolves to its exit code. */
+export async function run(agent: Agent, args: string[], model?: string): Promise<number> {
+  // A model named in the agent's own arguments would win there, so the window and the mappings must follow it.
+  const named = agent.ownProviderTypes.length > 0 ? findOption(args, ["--model", "-m"])?.value : undefined;
+  const gateway = await ensureGateway(openHome());
+  const connection = await connect(gateway, { ...agent, savedModel: () => named ?? agent.savedModel() }, model);
+  const project = encodeURIComponent(projectRoot(process.cwd()));
+  const scratch = mkdtempSync(join(tmpdir(), "throughline-run-"));
+  try {
+    const launch = agent.launch({ ...connection, project }, args, scratch);
+    return await runAgent(agent, launch.args, {
+      ...process.env,
+      ...bypassProxy(gateway.url, process.env),
+      ...launch.env,
+    });
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+/** The repository's root, else the folder itself. The whole path, since unrelated projects share names like `api`. */
+function projectRoot(start: string): string {
+  for (let folder = start; folder !== dirname(folder); folder = dirname(folder)) {
+    if (existsSync(join(folder, ".git"))) return folder;
+  }
+  return start;
+}

@@ -1,0 +1,73 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, rmSync } from "node:fs";
+import { homedir, userInfo } from "node:os";
+import type { Home } from "../../config/home.ts";
+import { readFileIfPresent, replaceFile } from "../../config/write-file.ts";
+import { findGateway } from "../gateway-client.ts";
+import { CLI_SCRIPT, stopGateway } from "../gateway-process.ts";
+import { notify, oneLine, print } from "../output.ts";
+import { SERVICES, type ServiceDefinition } from "./definitions.ts";
+
+export function isServiceInstalled(home: Home): boolean {
+  return process.platform in SERVICES && existsSync(defineService(home).file);
+}
+
+/** Starts the gateway at every login. One that is running now is left alone, with the agents that use it. */
+export async function installService(home: Home): Promise<void> {
+  const { file, content, install, uninstall } = defineService(home);
+  const isRunning = (await findGateway(home)) !== undefined;
+  const wasInstalled = existsSync(file);
+  // launchd refuses to load an agent twice. It is no fault if there is nothing to unload.
+  if (wasInstalled && !isRunning) runAll(uninstall);
+  replaceFile(file, content);
+  const failure = runAll(isRunning ? install.slice(0, -1) : install);
+  if (failure) {
+    if (!wasInstalled) rmSync(file);
+    throw new Error(`The service was not installed. ${failure}`);
+  }
+  print(`The gateway ${isRunning ? "will start" : "is starting, and will start"} at every login. Wrote: ${file}`);
+
+  const variables = new Set(readFileIfPresent(home.configFile)?.match(/(?<=")\$\w+(?=")/g));
+  if (variables.size > 0) {
+    notify(
+      `A service does not see your shell's variables, and the config reads ${[...variables].join(", ")}. ` +
+        `Set them for your login session, or write the values into ${home.configFile}.`,
+    );
+  }
+}
+
+export async function uninstallService(home: Home): Promise<void> {
+  const { file, uninstall } = defineService(home);
+  if (!existsSync(file)) return print("The service is not installed.");
+  const gateway = await findGateway(home);
+  if (gateway) await stopGateway(gateway, home);
+  const failure = runAll(uninstall);
+  if (failure) notify(failure);
+  rmSync(file);
+  print(`The gateway is stopped, and no longer starts at login. Removed: ${file}`);
+}
+
+function defineService(home: Home): ServiceDefinition {
+  const define = SERVICES[process.platform];
+  if (!define) throw new Error(`There is no service for ${process.platform}. Have \`throughline serve\` run at login.`);
+  const { username, uid } = userInfo();
+  const domain = process.env.USERDOMAIN;
+  return define({
+    node: process.execPath,
+    script: CLI_SCRIPT,
+    home: home.dir,
+    userHome: homedir(),
+    account: domain ? `${domain}\\${username}` : username,
+    uid,
+    xdgConfigHome: process.env.XDG_CONFIG_HOME,
+  });
+}
+
+/** Stops at the first command that fails, and says why it did. */
+function runAll(commands: ServiceDefinition["install"]): string | undefined {
+  for (const [program, ...args] of commands) {
+    const { status, error, stderr } = spawnSync(program, args, { encoding: "utf8" });
+    if (status !== 0) return `\`${program} ${args.join(" ")}\` failed: ${oneLine(error?.message ?? stderr)}`;
+  }
+  return undefined;
+}
