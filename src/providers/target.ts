@@ -1,3 +1,4 @@
+import type { Preset, ProviderType } from "../config/presets.ts";
 import type { Issuer } from "../conversation/issuer.ts";
 import type { ClientProtocol } from "../conversation/items.ts";
 import type { EncodedRequest, UpstreamCodec } from "../protocols/codec.ts";
@@ -43,8 +44,7 @@ export interface ModelFacts {
   readonly images?: boolean;
 }
 
-export type ProviderType = "openai" | "chatgpt" | "anthropic" | "gemini" | "chat";
-export type Preset = "openrouter" | "deepseek" | "kimi" | "azure" | "ollama" | "vllm" | "llamacpp";
+export type { Preset, ProviderType };
 
 /** All that the choice of quirks may depend on. */
 export interface QuirkQuery {

@@ -1,0 +1,166 @@
+import { z } from "zod";
+import { PRESET_NAMES, PROVIDER_TYPES, type Preset, type ProviderType } from "./presets.ts";
+
+const MIB = 1024 * 1024;
+/** Node's timers fire at once past this. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+const text = z.string().trim().min(1, "must not be empty");
+const count = z.int().positive();
+const dollars = z.number().nonnegative();
+const duration = z.int().positive().max(LONGEST_TIMER_MS);
+const providerName = z.string().regex(/^[A-Za-z0-9][\w.-]{0,63}$/, "a name is up to 64 letters, digits, _ . and -");
+const modelName = z.string().regex(/^\S{1,200}$/, "a name is up to 200 characters, with no spaces");
+const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not a header name");
+
+const model = z.strictObject({
+  contextWindow: count.optional(),
+  maxOutputTokens: count.optional(),
+  images: z.boolean().optional().describe("Whether the model reads images."),
+  price: z
+    .strictObject({ input: dollars, output: dollars, cacheRead: dollars.optional(), cacheWrite: dollars.optional() })
+    .optional()
+    .describe("US dollars per million tokens."),
+});
+
+const provider = z.strictObject({
+  type: z.enum(PROVIDER_TYPES).optional().describe("openai is the Responses API; chat is Chat Completions."),
+  preset: z.enum(PRESET_NAMES).optional().describe("Sets the type, the base URL and the server's quirks."),
+  baseUrl: text.optional().describe("Defaults to the vendor's own."),
+  apiKey: text.optional().describe('A key, or "$NAME" to read it from the environment.'),
+  apiKeys: z.array(text).min(1).optional().describe("A pool of keys."),
+  auth: z.literal("forward").optional().describe("Send the client's own credential."),
+  headers: z.record(headerName, text).optional().describe("Added to every request."),
+  models: z
+    .union([z.array(modelName), z.record(modelName, model)], "expected a list of names, or an object of models")
+    .optional()
+    .describe("Models to list and to own by their bare names. Others still work as provider/model."),
+  dailyCapUsd: dollars.optional().describe("The provider is skipped once it has cost this much in a UTC day."),
+  native: z.boolean().optional().describe("Whether this is the ChatGPT Codex backend itself."),
+  turnScoped: z.boolean().optional().describe("Native backend: a fresh request id per turn, and no cache key."),
+  tokenUrl: text.optional().describe("Where the tokens of ChatGPT accounts are refreshed."),
+});
+
+const combo = z.strictObject({
+  strategy: z.enum(["failover", "round-robin"]).default("failover"),
+  targets: z
+    .array(
+      z.union(
+        [modelName, z.strictObject({ model: modelName, weight: z.number().positive().default(1) })],
+        "expected a model's name, or { model, weight }",
+      ),
+    )
+    .min(1, "needs at least one target"),
+});
+
+export const retentionSchema = z.strictObject({
+  modelSwitch: z.boolean().optional().describe("Send OpenAI reasoning to another model of the same account."),
+  accountSwitch: z.boolean().optional().describe("Send OpenAI reasoning to the same model of another account."),
+});
+
+/** The file as users write it. */
+export const fileSchema = z.strictObject({
+  $schema: z.string().optional(),
+  providers: z.record(providerName, provider).optional(),
+  combos: z.record(modelName, combo).default({}),
+  aliases: z.record(modelName, modelName).default({}).describe("Other names for models and combos."),
+  routes: z
+    .strictObject({
+      default: modelName.optional().describe("For model names that no provider owns."),
+      subagent: modelName.optional().describe("For the requests of sub-agents."),
+      side: modelName.optional().describe("For titles, classifiers and other side requests."),
+    })
+    .default({}),
+  nativeReasoningRetention: retentionSchema.optional(),
+  compaction: z
+    .strictObject({
+      keepHistory: z.boolean().default(true).describe("Keep what was compacted, so that the thread can move."),
+    })
+    .prefault({}),
+  memory: z
+    .strictObject({
+      enabled: z.boolean().default(false),
+      maxBytes: count.default(1024 * MIB),
+      maxAgeDays: z.number().positive().default(365),
+      budget: z
+        .strictObject({
+          timeMs: duration.default(300_000),
+          executions: count.default(24),
+          resultBytes: count.default(512 * 1024),
+          items: count.default(64),
+          tokens: count.default(128_000),
+        })
+        .prefault({})
+        .describe("What one turn may spend on recall."),
+    })
+    .prefault({}),
+  timeouts: z
+    .strictObject({
+      holdMs: duration.default(10_000).describe("How long a reply is held back for its first content."),
+      keepAliveMs: duration.default(1_000).describe("The gap between keep-alives to a waiting client."),
+      connectMs: duration.default(10_000).describe("For a connection to a provider."),
+      idleMs: duration.default(900_000).describe("The longest that a provider may stay silent."),
+      turnMs: duration.default(3_600_000).describe("For a turn, with all its attempts."),
+    })
+    .prefault({}),
+  limits: z
+    .strictObject({
+      attempts: count.default(8).describe("Failed upstream calls in one turn."),
+      continuations: z.int().nonnegative().default(8).describe("Follow-ups in one turn that deliver steering."),
+      replyBytes: count.default(64 * MIB).describe("The size of one reply."),
+    })
+    .prefault({}),
+  store: z.strictObject({ url: text.optional().describe("A PostgreSQL URL. Absent: SQLite in the home.") }).default({}),
+});
+
+/** What `config.json` holds, and what `createGateway` takes in its place. */
+export type ConfigInput = z.input<typeof fileSchema>;
+export type ConfigFile = z.output<typeof fileSchema>;
+export type ProviderInput = z.output<typeof provider>;
+export type ModelConfig = z.output<typeof model>;
+
+export interface ProviderConfig {
+  readonly name: string;
+  readonly type: ProviderType;
+  readonly preset?: Preset;
+  /** Normalized, with no trailing slash. It may carry a query. */
+  readonly baseUrl: string;
+  /** `accounts` are ChatGPT logins in the store; while there are none, the client's login is forwarded. */
+  readonly auth: "keys" | "forward" | "accounts" | "none";
+  readonly apiKeys: readonly string[];
+  /** Why it can take no request, such as a key's variable that is not set. */
+  readonly unusable?: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly models: ReadonlyMap<string, ModelConfig>;
+  readonly dailyCapUsd?: number;
+  readonly native: boolean;
+  readonly turnScoped: boolean;
+  readonly tokenUrl: string;
+}
+
+export interface ComboConfig {
+  readonly strategy: "failover" | "round-robin";
+  readonly targets: readonly { readonly model: string; readonly weight: number }[];
+}
+
+export interface Retention {
+  readonly modelSwitch: boolean;
+  readonly accountSwitch: boolean;
+}
+
+/** Defaults applied and variables read. A change makes a new object, so its identity can key a cache. */
+export interface Config
+  extends Readonly<Pick<ConfigFile, "routes" | "compaction" | "memory" | "timeouts" | "limits" | "store">> {
+  readonly providers: ReadonlyMap<string, ProviderConfig>;
+  readonly combos: ReadonlyMap<string, ComboConfig>;
+  readonly aliases: ReadonlyMap<string, string>;
+  readonly nativeReasoningRetention: Retention;
+  /** Whether the providers come from the environment, for lack of any in the file. */
+  readonly detected: boolean;
+  /** What is amiss but does not stop the gateway. */
+  readonly warnings: readonly string[];
+}
+
+export function configJsonSchema(): object {
+  return { ...z.toJSONSchema(fileSchema, { io: "input", target: "draft-7" }), title: "Throughline configuration" };
+}
