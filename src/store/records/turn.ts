@@ -10,6 +10,8 @@ export interface TurnRecord {
   readonly keyId?: string;
   /** Absent if the request was refused before it joined a thread. */
   readonly thread?: string;
+  /** The thread's epoch, which keeps a late record out of a thread that was deleted meanwhile. It is not stored. */
+  readonly epoch?: string;
   readonly run?: string;
   readonly project?: string;
   readonly protocol: ClientProtocol;
