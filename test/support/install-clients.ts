@@ -16,6 +16,8 @@ export default function installClients() {
   if (finished && pinned.every(([name, version]) => manifest("node_modules", name)?.version === version)) return;
 
   console.log("Installing the real clients in test/clients. This happens once, and takes about a minute.");
-  const { status, error } = spawn.sync("npm", ["ci", "--no-audit", "--no-fund"], { cwd: clientsFolder, stdio: "inherit" });
-  if (status !== 0) throw new Error(`"npm ci" failed in ${clientsFolder}`, { cause: error });
+  // Not `npm ci`: the lock lacks opencode's builds for macOS and Windows, which this resolves from their pinned version.
+  const args = ["install", "--no-save", "--no-audit", "--no-fund"];
+  const { status, error } = spawn.sync("npm", args, { cwd: clientsFolder, stdio: "inherit" });
+  if (status !== 0) throw new Error(`"npm install" failed in ${clientsFolder}`, { cause: error });
 }
