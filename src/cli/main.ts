@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { VERSION } from "../config/home.ts";
 import { hasErrorCode } from "../config/write-file.ts";
 import { addRunCommand, addSetupCommand } from "./commands/agents.ts";
+import { addInitCommand } from "./commands/init.ts";
 import { addServiceCommand } from "./commands/service.ts";
 import { addStopCommand } from "./commands/stop.ts";
 import { notify } from "./output.ts";
@@ -15,6 +16,7 @@ const program = new Command("throughline")
 // In the order of --help. Each command imports its implementation only when it runs, so that all start fast.
 addRunCommand(program);
 addSetupCommand(program);
+addInitCommand(program);
 addStopCommand(program);
 addServiceCommand(program);
 
