@@ -4,7 +4,7 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     exclude: ["**/node_modules/**"],
-    globalSetup: ["test/support/install-clients.ts"],
+    globalSetup: ["test/support/build.ts", "test/support/shared-postgres.ts", "test/support/install-clients.ts"],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: 2,

@@ -48,7 +48,8 @@ export const editFile =
       if (offered(view, "apply_patch")) return callTo(view, "apply_patch", patch);
       if (offered(view, "exec")) return throughExec(view, "apply_patch", patch);
       // Codex takes this command for itself, so no shell has to understand it.
-      if (offered(view, "exec_command")) return callTo(view, "exec_command", { cmd: `apply_patch <<'EOF'\n${patch}EOF` });
+      if (offered(view, "exec_command"))
+        return callTo(view, "exec_command", { cmd: `apply_patch <<'EOF'\n${patch}EOF` });
       if (offered(view, "Write")) return callTo(view, "Write", { file_path: path, content });
       return callTo(view, "write", { [offered(view, "task") ? "filePath" : "path"]: path, content });
     },

@@ -1,0 +1,30 @@
+import { Hono } from "hono";
+import type { Services } from "../services.ts";
+import type { ApiEnv } from "./env.ts";
+import { shutdownApi } from "./shutdown.ts";
+
+export type { ApiEnv };
+
+/** An area's paths are relative to `/api`. A `FailureError` that it throws becomes its status and message. */
+type Area = (services: Services) => Hono<ApiEnv>;
+
+/** Open to client keys. Each route must keep to `c.var.tenant`, as `tenantOf` does. */
+const TENANT_AREAS: readonly Area[] = [
+  // One line for each area.
+];
+
+const ADMIN_AREAS: readonly Area[] = [
+  // One line for each area.
+  shutdownApi,
+];
+
+export function createAreas(services: Services): Hono<ApiEnv> {
+  const api = new Hono<ApiEnv>();
+  for (const area of TENANT_AREAS) api.route("/", area(services));
+  // Hono runs handlers in the order of their mounting, so a client key gets no further than here.
+  api.use(async (c, next) =>
+    c.var.tenant === undefined ? next() : c.json({ error: { message: "This route needs the admin token." } }, 403),
+  );
+  for (const area of ADMIN_AREAS) api.route("/", area(services));
+  return api;
+}

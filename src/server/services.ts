@@ -1,0 +1,28 @@
+import type { Home } from "../config/home.ts";
+import type { Config } from "../config/schema.ts";
+import type { ConfigSource } from "../config/source.ts";
+import type { Observer } from "../observe/observer.ts";
+import type { Router } from "../routing/plan.ts";
+import type { Store } from "../store/store.ts";
+import type { Turns } from "../turn/ports.ts";
+
+/** The tenant of every request that comes without a client key. */
+export const DEFAULT_TENANT = "default";
+
+/** The parts of one gateway, which every route is given. */
+export interface Services {
+  readonly home: Home;
+  readonly env: NodeJS.ProcessEnv;
+  readonly store: Store;
+  readonly config: ConfigSource;
+  readonly turns: Turns;
+  readonly observer: Observer;
+  /** The config in force, and the router that goes with it. */
+  current(): { config: Config; router: Router };
+  /** In epoch milliseconds. */
+  now(): number;
+  /** Where this node listens. */
+  url(): string;
+  /** Starts the drain that SIGTERM does, and returns at once. */
+  shutDown(): void;
+}

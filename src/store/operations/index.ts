@@ -1,0 +1,17 @@
+// Each export becomes a method of the store, so nothing but operations may be exported here.
+export { commitTurn, markSplicesDelivered, withdrawSplices } from "./commit.ts";
+export { admitEntry, cancelEntry, listEntries, pendingEntries } from "./inbox.ts";
+export { lookUpLedger, pruneLedger, readCompacted } from "./ledger.ts";
+export * from "./memory.ts";
+export { ping, readMeta } from "./meta.ts";
+export {
+  deleteThread,
+  enterThread,
+  gatewayBoundThreads,
+  getThread,
+  listThreads,
+  pruneThreads,
+  readThread,
+} from "./threads.ts";
+export { getTurn, listTurns, pruneTurns, saveTurns } from "./turns.ts";
+export { reportUsage, spendSince } from "./usage.ts";

@@ -1,0 +1,27 @@
+export const entrance = (thread: string, more = {}) => ({
+  tenant: "default",
+  thread,
+  epoch: "e1",
+  parent: null,
+  protocol: "responses" as const,
+  project: null,
+  directory: null,
+  prompt: null,
+  runId: null,
+  noStore: false,
+  recall: false,
+  affinity: {},
+  inherited: [],
+  at: 1_000,
+  ...more,
+});
+
+export const commit = (thread: string, changes = {}, at = 2_000) => ({
+  tenant: "default",
+  thread,
+  epoch: "e1",
+  at,
+  changes: { entries: [], used: [], withheld: [], splices: [], confirmed: [], memories: [], compacted: [], ...changes },
+});
+
+export const entry = (key: string, state: string | null = null) => ({ key, issuer: "{}", state });
