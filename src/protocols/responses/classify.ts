@@ -1,0 +1,87 @@
+import type { Failure, FailureKind } from "../../conversation/failure.ts";
+import { type Headers, header } from "../../wire/headers.ts";
+import { asFields, asNumber, asString, type Fields, parseJson } from "../../wire/unknown.ts";
+
+/** Matched against an error's code, then its type. */
+const BY_CODE: readonly [RegExp, FailureKind][] = [
+  [/^(context_length_exceeded|context_window_exceeded)$/, "context_overflow"],
+  [/^(invalid_encrypted_content|thinking_signature_invalid|invalid_id_prefix)$/, "state_refused"],
+  [
+    /insufficient_quota|usage_limit_|usage_not_included|credit_balance_exhausted|spend_limit_exceeded/,
+    "quota_exhausted",
+  ],
+  [/^(rate_limit_exceeded|rate_limit_error|slow_down)$/, "rate_limited"],
+  [/^(server_is_overloaded|overloaded_error)$|usage_unavailable$/, "overloaded"],
+  [/^(invalid_api_key|token_expired|token_invalidated|authentication_error)$|invalid_user$/, "unauthenticated"],
+  [/user_not_eligible$/, "forbidden"],
+  [/^model_not_found$/, "not_found"],
+];
+
+/** For refusals that come with no code of their own. */
+const BY_MESSAGE: readonly [RegExp, FailureKind][] = [
+  [/exceeds the context window|maximum context length|prompt is too long/i, "context_overflow"],
+  [/encrypted.content.{0,200}could not be (verified|decrypted)/is, "state_refused"],
+  [/Items are not persisted when|Item with id '[^']+' not found|was provided without its required/, "state_refused"],
+];
+
+const BY_STATUS: Readonly<Record<number, FailureKind>> = {
+  401: "unauthenticated",
+  402: "quota_exhausted",
+  403: "forbidden",
+  404: "not_found",
+  408: "timeout",
+  // A history can outgrow a provider's limit on bytes long before its window, and compacting is the cure for both.
+  413: "context_overflow",
+  429: "rate_limited",
+  503: "overloaded",
+  529: "overloaded",
+};
+
+const REQUEST_AT_FAULT = /^(invalid_|unsupported_|unknown_parameter|missing_required)|_policy|unsupported_capability$/;
+
+export function classify(status: number, headers: Headers, body: string): Failure {
+  const fields = asFields(parseJson(body));
+  const text = asString(fields?.error) ?? asString(fields?.detail);
+  const error = asFields(fields?.error) ?? asFields(fields?.detail) ?? (text ? { message: text } : fields) ?? {};
+  const failure = classifyError(error, status, headers);
+  // A proxy's HTML page would mean nothing to the client.
+  return fields === undefined ? failure : { ...failure, upstream: { protocol: "responses", status, body } };
+}
+
+/** `status` is absent for an error inside a stream. */
+export function classifyError(error: Fields, status?: number, headers: Headers = {}): Failure {
+  const code = asString(error.code);
+  const names = [code, asString(error.type)].filter((name) => name !== undefined);
+  const message =
+    asString(error.message) || (status ? `The provider answered with status ${status}.` : "The provider failed.");
+  const mayBeRefusal = status === undefined || (status < 500 && status !== 429);
+  const kind =
+    names.map((name) => match(BY_CODE, name)).find(Boolean) ??
+    (mayBeRefusal ? match(BY_MESSAGE, message) : undefined) ??
+    fallbackKind(names, status);
+  return { kind, message, code, param: asString(error.param), retryAfterMs: waitOf(error, message, headers) };
+}
+
+function match(table: readonly [RegExp, FailureKind][], text: string): FailureKind | undefined {
+  return table.find(([pattern]) => pattern.test(text))?.[1];
+}
+
+function fallbackKind(names: readonly string[], status: number | undefined): FailureKind {
+  if (status === undefined)
+    return names.some((name) => REQUEST_AT_FAULT.test(name)) ? "invalid_request" : "provider_error";
+  return BY_STATUS[status] ?? (status >= 400 && status < 500 ? "invalid_request" : "provider_error");
+}
+
+function waitOf(error: Fields, message: string, headers: Headers): number | undefined {
+  const resetsAt = asNumber(error.resets_at);
+  const retryAfter = header(headers, "retry-after") ?? "";
+  const [, amount, unit] = /try again in (\d+(?:\.\d+)?) ?(ms|s)/i.exec(message) ?? [];
+  const waits = [
+    (asNumber(error.resets_in_seconds) ?? Number.NaN) * 1000,
+    resetsAt === undefined ? Number.NaN : resetsAt * 1000 - Date.now(),
+    Number(header(headers, "retry-after-ms")),
+    /^\d+(\.\d+)?$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now(),
+    Number(amount) * (unit === "ms" ? 1 : 1000),
+  ];
+  return waits.find((wait) => Number.isFinite(wait) && wait >= 0);
+}
