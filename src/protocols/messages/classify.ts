@@ -1,0 +1,68 @@
+import type { Failure, FailureKind } from "../../conversation/failure.ts";
+import { type Headers, header } from "../../wire/headers.ts";
+import { asFields, asString, type Fields, parseJson } from "../../wire/unknown.ts";
+
+/** The status that each type has as an HTTP error. Inside a stream, the type is all there is. */
+const STATUSES = new Map<unknown, number>([
+  ["invalid_request_error", 400],
+  ["authentication_error", 401],
+  ["billing_error", 402],
+  ["permission_error", 403],
+  ["not_found_error", 404],
+  ["request_too_large", 413],
+  ["rate_limit_error", 429],
+  ["timeout_error", 504],
+  ["overloaded_error", 529],
+]);
+
+const KINDS = new Map<number, FailureKind>([
+  [401, "unauthenticated"],
+  [402, "quota_exhausted"],
+  [403, "forbidden"],
+  [404, "not_found"],
+  [408, "timeout"],
+  [413, "context_overflow"],
+  [429, "rate_limited"],
+  [503, "overloaded"],
+  [504, "timeout"],
+  [529, "overloaded"],
+]);
+
+/** Anthropic gives all of these the same type and no code. */
+const REFUSALS: readonly [FailureKind, RegExp][] = [
+  ["state_refused", /invalid `?(?:signature|data|encrypted_\w+)`? in |thinking`? blocks? .*cannot be modified/i],
+  ["state_refused", /bound to a different conversation|thinking\.signature: field required/i],
+  ["context_overflow", /prompt is too long|exceeds? (?:the )?context (?:limit|window)|maximum context length/i],
+  ["context_overflow", /too (?:much media|many images)|exceeded model token limit/i],
+  ["quota_exhausted", /credit balance is too low|reached your specified .*usage limits/i],
+];
+
+export function classify(status: number, headers: Headers, body: string): Failure {
+  const error = asFields(asFields(parseJson(body))?.error);
+  const message = asString(error?.message) ?? `The provider answered with HTTP ${status}.`;
+  // A subscription's five-hour or weekly limit is a 429 like any other, but for these headers.
+  const spent = status === 429 && header(headers, "anthropic-ratelimit-unified-status") === "rejected";
+  return {
+    kind: spent ? "quota_exhausted" : kindOf(status, message),
+    message,
+    code: asString(error?.type),
+    retryAfterMs: retryAfterMs(headers),
+    upstream: error === undefined ? undefined : { protocol: "messages", status, body },
+  };
+}
+
+export function classifyEvent(event: Fields, data: string): Failure {
+  return classify(STATUSES.get(asFields(event.error)?.type) ?? 500, {}, data);
+}
+
+function kindOf(status: number, message: string): FailureKind {
+  const kind = KINDS.get(status);
+  if (kind !== undefined) return kind;
+  if (status < 400 || status >= 500) return "provider_error";
+  return REFUSALS.find(([, pattern]) => pattern.test(message))?.[0] ?? "invalid_request";
+}
+
+function retryAfterMs(headers: Headers): number | undefined {
+  const delays = [Number(header(headers, "retry-after-ms")), Number(header(headers, "retry-after")) * 1000];
+  return delays.find((delay) => Number.isFinite(delay) && delay >= 0);
+}

@@ -1,0 +1,133 @@
+import { invalidRequest } from "../../conversation/failure.ts";
+import type { Item } from "../../conversation/items.ts";
+import { memoize } from "../../conversation/memoize.ts";
+import { type ClientRequest, EFFORTS, type Effort, type Settings } from "../../conversation/request.ts";
+import type { Text } from "../../conversation/text.ts";
+import type { Tool, ToolChoice } from "../../conversation/tools.ts";
+import type { Body } from "../../wire/body.ts";
+import type { Headers } from "../../wire/headers.ts";
+import type { Json } from "../../wire/json.ts";
+import { effortOf } from "../thinking-budget.ts";
+import { afterBillingLine, opensWithBillingLine } from "./billing-line.ts";
+import { blocksOf, decodeEntry } from "./decode-blocks.ts";
+import { readHints } from "./hints.ts";
+
+/** Translated, or of no consequence to the answer. */
+const UNDERSTOOD = new Set([
+  ...["model", "stream", "system", "tools", "tool_choice", "max_tokens", "temperature", "top_p", "top_k"],
+  ...["stop_sequences", "thinking", "output_config", "output_format", "metadata", "cache_control"],
+]);
+
+/** Tools and files that live on Anthropic's side. */
+const ESSENTIAL = new Set(["mcp_servers", "container"]);
+
+const NONE: readonly never[] = [];
+
+export function decodeRequest(body: Body, headers: Headers): ClientRequest {
+  const model = body.need("model").string();
+  if (body.history === undefined) throw body.need("messages").invalid("must be an array");
+  if (body.history.length === 0) throw invalidRequest("'messages' must hold at least one message.", "messages");
+
+  const items: Item[] = [];
+  let latestEffort: Effort | undefined;
+  for (const json of body.history) {
+    const entry = decodeEntry(json);
+    for (const item of entry.items) items.push(item);
+    latestEffort = entry.effort ?? latestEffort;
+  }
+  const [system, tools] = [body.get("system"), body.get("tools")];
+  const request = {
+    system: system === undefined ? NONE : decodeSystem(system),
+    items,
+    tools: tools === undefined ? NONE : decodeTools(tools),
+    settings: decodeSettings(body, latestEffort),
+    wire: { protocol: "messages", members: body.members },
+  } as const;
+  const untranslated = [...body.members.keys()].filter((key) => !UNDERSTOOD.has(key) && isSet(body.get(key)));
+  return {
+    protocol: "messages",
+    model,
+    stream: body.get("stream")?.boolean() ?? false,
+    hints: readHints(body, headers, request),
+    request,
+    untranslated,
+    essential: untranslated.filter((key) => ESSENTIAL.has(key)),
+  };
+}
+
+function isSet(member: Json | undefined): boolean {
+  return member !== undefined && !(member.kind === "array" && member.list().length === 0);
+}
+
+const decodeSystem = memoize((system: Json): readonly Text[] =>
+  blocksOf(system)
+    .map((block) => (block.kind === "string" ? block : block.need("text")))
+    .map((text) => (opensWithBillingLine(text) ? afterBillingLine(text) : text.text()))
+    .filter((text) => text !== ""),
+);
+
+const decodeTools = memoize((tools: Json): readonly Tool[] => tools.list().map(decodeTool));
+
+function decodeTool(tool: Json): Tool {
+  const type = tool.get("type")?.string() ?? "custom";
+  if (type.startsWith("web_search")) {
+    return {
+      kind: "web_search",
+      allowedDomains: strings(tool.get("allowed_domains")),
+      blockedDomains: strings(tool.get("blocked_domains")),
+      maxUses: tool.get("max_uses")?.number(),
+    };
+  }
+  if (type !== "custom") return { kind: "hosted", name: type };
+  return {
+    kind: "function",
+    name: tool.need("name").string(),
+    description: tool.get("description")?.text(),
+    schema: tool.need("input_schema").object().raw(),
+    strict: tool.get("strict")?.boolean(),
+    deferred: tool.get("defer_loading")?.boolean(),
+  };
+}
+
+function strings(list: Json | undefined): string[] | undefined {
+  return list?.list().map((element) => element.string());
+}
+
+function decodeSettings(body: Body, latestEffort: Effort | undefined): Settings {
+  const choice = body.get("tool_choice");
+  const output = body.get("output_config");
+  const schema = (output?.get("format") ?? body.get("output_format"))?.need("schema").object().raw();
+  const effort = output?.get("effort")?.string();
+  return {
+    maxOutputTokens: count(body.get("max_tokens")),
+    temperature: body.get("temperature")?.number(),
+    topP: body.get("top_p")?.number(),
+    topK: count(body.get("top_k")),
+    stop: strings(body.get("stop_sequences")),
+    toolChoice: choice && decodeToolChoice(choice),
+    parallelToolCalls: choice?.get("disable_parallel_tool_use")?.boolean() !== true,
+    reasoning: decodeThinking(body.get("thinking"), latestEffort ?? EFFORTS.find((known) => known === effort)),
+    format: schema && { type: "schema", schema },
+  };
+}
+
+function count(json: Json | undefined): number | undefined {
+  const value = json?.number();
+  if (value === undefined || (Number.isSafeInteger(value) && value >= 0)) return value;
+  throw json?.invalid("must be a whole number, and not negative");
+}
+
+function decodeToolChoice(choice: Json): ToolChoice {
+  const type = choice.need("type").oneOf(["auto", "any", "tool", "none"]);
+  if (type === "tool") return { type, name: choice.need("name").string() };
+  return { type: type === "any" ? "required" : type };
+}
+
+function decodeThinking(thinking: Json | undefined, effort: Effort | undefined): Settings["reasoning"] {
+  if (thinking === undefined) return effort && { effort };
+  const type = thinking.need("type").string();
+  if (type === "disabled" || type === "between_tools") return { effort: "none" };
+  const budgetTokens = type === "enabled" ? count(thinking.need("budget_tokens")) : undefined;
+  const summary = thinking.get("display")?.string() !== "omitted";
+  return { effort: effortOf({ effort, budgetTokens }), budgetTokens, summary };
+}

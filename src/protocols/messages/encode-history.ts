@@ -1,0 +1,103 @@
+import { type Item, isFromModel, isInstruction, type WireEntry } from "../../conversation/items.ts";
+import { memoize } from "../../conversation/memoize.ts";
+import { RawJson } from "../../conversation/text.ts";
+import { Json } from "../../wire/json.ts";
+import { patchJson, type Writable } from "../../wire/json-write.ts";
+import { asUserMessage } from "../instruction-text.ts";
+import { type Block, encodeItem } from "./encode-blocks.ts";
+import type { MessagesQuirks } from "./quirks.ts";
+
+/** The items that go out as one entry of `messages`. */
+export interface Entry {
+  readonly role: "user" | "assistant" | "system";
+  readonly items: Item[];
+  /** The client's own message that some of them came from. */
+  origin?: WireEntry;
+}
+
+const demote = memoize(asUserMessage);
+
+export function groupItems(items: readonly Item[], quirks: MessagesQuirks, losses: Set<string>): Entry[] {
+  const entries: Entry[] = [];
+  for (const given of items) {
+    // Unsigned thinking is another provider's readable summary, which Anthropic would refuse.
+    if (given.type === "reasoning" && given.seal === undefined && quirks.anthropic) continue;
+    // Another protocol's instructions stand where Anthropic allows no system message, so they never become one.
+    const demoted = isInstruction(given) && !(quirks.systemMessages && given.wire?.protocol === "messages");
+    const item = demoted ? demote(given) : given;
+    const encoded = encodeItem(item);
+    for (const loss of encoded.losses) losses.add(loss);
+    if (encoded.blocks.length > 0 || encoded.verbatim) place(item, entries);
+  }
+  return entries;
+}
+
+function place(item: Item, entries: Entry[]): void {
+  const role = roleOf(item);
+  const origin = item.wire?.protocol === "messages" ? item.wire.entry : undefined;
+  let at = entries.length - 1;
+  // No user message may follow a system message, so one that the gateway adds goes ahead of it.
+  if (item.spliced && role === "user") while (entries[at]?.role === "system" && at > 0) at--;
+  const entry = entries[at];
+  if (entry?.role !== role || (origin !== undefined && entry.origin !== undefined && origin !== entry.origin)) {
+    entries.splice(at + 1, 0, { role, items: [item], origin });
+  } else {
+    entry.items.push(item);
+    entry.origin ??= origin;
+  }
+}
+
+function roleOf(item: Item): Entry["role"] {
+  if (isInstruction(item)) return "system";
+  return isFromModel(item) || item.type === "compaction" ? "assistant" : "user";
+}
+
+export function blocksOf({ items }: Entry): Block[] {
+  const blocks: Block[] = [];
+  for (const item of items) for (const block of encodeItem(item).blocks) blocks.push(block);
+  return blocks;
+}
+
+export function writeEntry(entry: Entry): Writable {
+  const { role, origin, items } = entry;
+  if (origin === undefined) return { role, content: blocksOf(entry) };
+  const whole =
+    items.length === origin.items.length &&
+    items.every((item, at) => item === origin.items[at] && encodeItem(item).verbatim);
+  return whole ? origin.json : { ...membersOf(origin), content: blocksOf(entry) };
+}
+
+const membersOf = memoize((origin: WireEntry) => Object.fromEntries(Json.parse(origin.json).members()));
+
+export const BREAKPOINT = { type: "ephemeral" };
+
+/** Marks the entry's last block as the end of a prefix to cache. */
+export function writeCachedEntry(entry: Entry): Writable {
+  const content = blocksOf(entry);
+  const last = content.pop() ?? {};
+  const mark = { cache_control: BREAKPOINT };
+  return {
+    role: entry.role,
+    content: [...content, last instanceof RawJson ? patchJson(last, mark) : { ...last, ...mark }],
+  };
+}
+
+/** Errors name a block as `messages.1.content.0`. */
+export function itemAt(entries: readonly Entry[], message: string): Item | undefined {
+  const [, entry, block] = /messages\.(\d+)\.content\.(\d+)/.exec(message) ?? [];
+  let remaining = Number(block);
+  const item = entries[Number(entry)]?.items.find((candidate) => {
+    remaining -= encodeItem(candidate).blocks.length;
+    return remaining < 0;
+  });
+  return item?.type === "message" || item?.type === "tool_result" ? undefined : item;
+}
+
+/** With a thinking budget, a tool loop must have opened with a thinking block. One begun by another model has none. */
+export function loopOpensWithThinking(entries: readonly Entry[]): boolean {
+  const prompt = entries.findLastIndex(
+    (entry, at) => entry.role === "user" && entries[at - 1]?.role !== "user" && entry.items[0]?.type !== "tool_result",
+  );
+  const opening = entries.find((entry, at) => at > prompt && entry.role === "assistant");
+  return opening === undefined || opening.items[0]?.type === "reasoning";
+}

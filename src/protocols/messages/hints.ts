@@ -1,0 +1,89 @@
+import { type Item, textOf } from "../../conversation/items.ts";
+import { memoize } from "../../conversation/memoize.ts";
+import type { ModelRequest, ThreadHints } from "../../conversation/request.ts";
+import { isCallable } from "../../conversation/tools.ts";
+import type { Body } from "../../wire/body.ts";
+import { type Headers, header } from "../../wire/headers.ts";
+import type { Json } from "../../wire/json.ts";
+import { asFields, asString, parseJson } from "../../wire/unknown.ts";
+
+type Purpose = ThreadHints["purpose"];
+
+export function readHints(body: Body, headers: Headers, request: ModelRequest): ThreadHints {
+  const metadata = body.get("metadata");
+  const session = header(headers, "x-claude-code-session-id") ?? (metadata && sessionIn(metadata));
+  return {
+    thread: session,
+    agent: header(headers, "x-claude-code-agent-id"),
+    run: header(headers, "x-claude-code-prompt-id"),
+    purpose: declaredPurpose(headers) ?? inferredPurpose(request, session !== undefined),
+    workingDirectory: findWorkingDirectory(body),
+  };
+}
+
+/** Claude Code's `user_id` is JSON. Its older versions ended the id with `_session_<uuid>`. */
+function sessionIn(metadata: Json): string | undefined {
+  const user = metadata.get("user_id")?.string() ?? "";
+  if (user.startsWith("{")) return asString(asFields(parseJson(user))?.session_id) || undefined;
+  return /_session_([0-9a-f-]{36})$/.exec(user)?.[1];
+}
+
+/** Sent when `CLAUDE_CODE_GATEWAY_HINT_HEADERS` is set. */
+function declaredPurpose(headers: Headers): Purpose | undefined {
+  switch (header(headers, "x-claude-code-request-class")) {
+    case "main":
+    case "subagent":
+    case "workflow":
+      return "turn";
+    case "compaction":
+      return "compaction";
+    case "auxiliary":
+      return "side";
+    default:
+      return undefined;
+  }
+}
+
+function inferredPurpose({ items, tools, settings }: ModelRequest, isClaudeCode: boolean): Purpose {
+  // No tokens warms the cache, and Claude Code asks for one to probe its quota.
+  if (settings.maxOutputTokens === 0 || (isClaudeCode && settings.maxOutputTokens === 1)) return "side";
+  if (!isClaudeCode) return "turn";
+  const prompt = items.findLast((item) => item.type !== "message" || item.role !== "system");
+  const purpose = prompt === undefined ? "turn" : purposeOfPrompt(prompt);
+  if (purpose !== "turn") return purpose;
+  // Titles, classifiers and web searches come under the session's id too, but with none of its tools.
+  return tools.some(isCallable) ? "turn" : "side";
+}
+
+/** These prompts come with the thread's whole history and tools. They are matched from their start, so a quote is not. */
+const PROMPTS: readonly [Purpose, RegExp][] = [
+  ["compaction", /^(?:CRITICAL: Respond with TEXT ONLY[\s\S]{0,1000}?)?Your task is to create a detailed summary of /],
+  ["side", /^\[SUGGESTION MODE:/],
+  ["side", /^<system-reminder>This is a side question from the user/],
+];
+
+const purposeOfPrompt = memoize((item: Item): Purpose => {
+  if (item.type !== "message" || item.role !== "user") return "turn";
+  const text = textOf(item.parts);
+  return PROMPTS.find(([, pattern]) => pattern.test(text))?.[0] ?? "turn";
+});
+
+/** Claude Code describes its environment in the system prompt, or in one of the first messages. */
+function findWorkingDirectory(body: Body): string | undefined {
+  for (const json of [body.get("system"), ...(body.history?.slice(0, 3) ?? [])]) {
+    const directory = json && workingDirectoryIn(json);
+    if (directory) return directory;
+  }
+  return undefined;
+}
+
+const WORKING_DIRECTORY = /(?:\\n| - )(?:Primary working|Working) directory: ((?:[^"\\]|\\[^n]){1,4096})/;
+
+const workingDirectoryIn = memoize((json: Json): string => {
+  const bytes = json.bytes.subarray(json.start, json.end);
+  for (let at = bytes.indexOf("orking directory: "); at >= 0; at = bytes.indexOf("orking directory: ", at + 1)) {
+    const encoded = WORKING_DIRECTORY.exec(bytes.toString("utf8", Math.max(0, at - 16), at + 4200))?.[1];
+    if (encoded !== undefined) return asString(parseJson(`"${encoded}"`))?.trim() ?? "";
+  }
+  return "";
+});

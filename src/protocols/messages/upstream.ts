@@ -1,0 +1,48 @@
+import type { ModelRequest } from "../../conversation/request.ts";
+import type { Headers } from "../../wire/headers.ts";
+import { asFields, asNumber, parseJson } from "../../wire/unknown.ts";
+import type { EncodedRequest, UpstreamCodec } from "../codec.ts";
+import { classify } from "./classify.ts";
+import { encodeRequest } from "./encode.ts";
+import type { MessagesQuirks } from "./quirks.ts";
+import { MessagesReader } from "./reader.ts";
+
+/** The counter refuses what only steers generation. */
+const UNCOUNTED = [
+  "max_tokens",
+  "stream",
+  "metadata",
+  "temperature",
+  "top_p",
+  "top_k",
+  "stop_sequences",
+  "service_tier",
+];
+
+export function createMessagesUpstream(quirks: MessagesQuirks): UpstreamCodec {
+  const encode = (request: ModelRequest, clientHeaders: Headers) => encodeRequest(request, clientHeaders, quirks);
+  const counter = {
+    encode: (request: ModelRequest, clientHeaders: Headers) => forCounting(encode(request, clientHeaders)),
+    read: (body: string) => asNumber(asFields(parseJson(body))?.input_tokens),
+  };
+  return {
+    protocol: "messages",
+    capabilities: {
+      images: quirks.images,
+      files: quirks.images,
+      webSearch: quirks.anthropic,
+      deferredTools: quirks.anthropic,
+      compaction: false,
+      prefill: quirks.prefill,
+    },
+    encode,
+    createReader: ({ relay }) => new MessagesReader(relay),
+    classify,
+    counter: quirks.anthropic ? counter : undefined,
+  };
+}
+
+function forCounting(request: EncodedRequest): EncodedRequest {
+  const body = Object.fromEntries(Object.entries(request.body).filter(([key]) => !UNCOUNTED.includes(key)));
+  return { ...request, path: request.path.replace("/messages", "/messages/count_tokens"), body, unary: true };
+}
