@@ -1,6 +1,7 @@
 import { parse as parseForPatching, patch as patchToml, TomlFormat } from "@decimalturn/toml-patch";
-import { applyEdits, modify, type ParseError, parse as parseJsonc, printParseErrorCode } from "jsonc-parser";
+import { type ParseError, parse as parseJsonc, printParseErrorCode } from "jsonc-parser";
 import { parse as parseToml, TomlError } from "smol-toml";
+import { editDocument } from "../../config/document.ts";
 import { differences, type SettingsFormat, withSettings } from "./settings.ts";
 
 // Both parsers' own messages quote the text around a fault, and these files hold keys. Ours give the line alone.
@@ -13,7 +14,7 @@ export const TOML: SettingsFormat = {
     const updated = withSettings(parseForPatching(text), differences(readToml(text), wanted));
     const format = TomlFormat.autoDetectFormat(text);
     format.inlineTableStart = 2;
-    return patchToml(text, updated, format);
+    return keepLineEnds(text, patchToml(text, updated, format));
   },
 };
 
@@ -25,18 +26,24 @@ export const STRICT_JSON: SettingsFormat = {
     parseJsonc(text, faults, { disallowComments: true });
     const [fault] = faults;
     if (!fault) return JSON.parse(text);
-    throw new Error(`${printParseErrorCode(fault.error)} on line ${text.slice(0, fault.offset).split("\n").length}`);
+    const cause = printParseErrorCode(fault.error).replace(/\B[A-Z]/g, " $&");
+    throw new Error(`${cause.toLowerCase()} on line ${text.slice(0, fault.offset).split("\n").length}`);
   },
-  patch(text, wanted) {
-    const start = text.trim() === "" ? "{}\n" : text;
-    const indent = /^[ \t]+(?=")/m.exec(start)?.[0] ?? "  ";
-    const formattingOptions = { insertSpaces: !indent.startsWith("\t"), tabSize: indent.length };
-    return differences(JSON.parse(start), wanted).reduce(
-      (next, { path, value }) => applyEdits(next, modify(next, [...path], value, { formattingOptions })),
-      start,
-    );
-  },
+  patch: (text, wanted) => editDocument(text, differences(text.trim() ? JSON.parse(text) : {}, wanted)),
 };
+
+/** The patcher tidies the end of every line. Those that it did not otherwise change get theirs back. */
+function keepLineEnds(before: string, after: string): string {
+  const originals = before.split(/(?<=\n)/).filter((line) => line.endsWith("\n"));
+  let next = 0;
+  return after.replace(/[^\n]*\n/g, (line) => {
+    const at = originals.findIndex((original, index) => index >= next && original.trimEnd() === line.trimEnd());
+    // One blank line is like any other, so it is no sign that the lines before it were removed.
+    if (at < 0 || (at > next && line.trim() === "")) return line;
+    next = at + 1;
+    return originals[at] ?? line;
+  });
+}
 
 function readToml(text: string) {
   try {

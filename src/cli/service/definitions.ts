@@ -6,6 +6,8 @@ export interface ServiceSpec {
   script: string;
   /** The gateway's home. */
   home: string;
+  /** Variables for the gateway, its home among them. */
+  env: Record<string, string>;
   /** The user's home folder, and their account as Windows names it. */
   userHome: string;
   account: string;
@@ -33,11 +35,12 @@ export const SERVICES: Partial<Record<NodeJS.Platform, (spec: ServiceSpec) => Se
   win32: scheduledTask,
 };
 
-function systemdUnit({ node, script, home, userHome, xdgConfigHome }: ServiceSpec): ServiceDefinition {
+function systemdUnit({ node, script, env, userHome, xdgConfigHome }: ServiceSpec): ServiceDefinition {
   // systemd.syntax(7): C escapes inside double quotes, and % begins a specifier.
   const quote = (text: string) => JSON.stringify(text).replaceAll("%", "%%");
   // systemd refuses a program whose path has a quote or a backslash, so `env` runs it. The colon turns off $ expansion.
   const command = `:/usr/bin/env ${[node, script].map(quote).join(" ")} serve`;
+  const variables = Object.entries(env).map(([name, value]) => quote(`${name}=${value}`));
   return {
     file: join(xdgConfigHome || join(userHome, ".config"), "systemd", "user", "throughline.service"),
     content: `[Unit]
@@ -45,7 +48,7 @@ Description=Throughline gateway
 
 [Service]
 ExecStart=${command}
-Environment=${quote(`THROUGHLINE_HOME=${home}`)}
+Environment=${variables.join(" ")}
 Restart=on-failure
 RestartSec=5
 
@@ -61,8 +64,9 @@ WantedBy=default.target
   };
 }
 
-function launchdAgent({ node, script, home, userHome, uid }: ServiceSpec): ServiceDefinition {
+function launchdAgent({ node, script, env, userHome, uid }: ServiceSpec): ServiceDefinition {
   const file = join(userHome, "Library", "LaunchAgents", `${LAUNCHD_LABEL}.plist`);
+  const variables = Object.entries(env).map(([name, value]) => `<key>${name}</key><string>${xml(value)}</string>`);
   return {
     file,
     content: `<?xml version="1.0" encoding="UTF-8"?>
@@ -72,7 +76,7 @@ function launchdAgent({ node, script, home, userHome, uid }: ServiceSpec): Servi
   <key>ProgramArguments</key>
   <array><string>${xml(node)}</string><string>${xml(script)}</string><string>serve</string></array>
   <key>EnvironmentVariables</key>
-  <dict><key>THROUGHLINE_HOME</key><string>${xml(home)}</string></dict>
+  <dict>${variables.join("")}</dict>
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key>
   <dict><key>SuccessfulExit</key><false/></dict>
@@ -84,11 +88,12 @@ function launchdAgent({ node, script, home, userHome, uid }: ServiceSpec): Servi
   };
 }
 
-function scheduledTask({ node, script, home, account }: ServiceSpec): ServiceDefinition {
+function scheduledTask({ node, script, home, env, account }: ServiceSpec): ServiceDefinition {
   const file = join(home, "service-task.xml");
   // A task cannot set a variable or hide its window, so PowerShell does both. It takes curly quotes for quotes too.
   const quote = (text: string) => `'${text.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
-  const command = `$env:THROUGHLINE_HOME = ${quote(home)}; & ${quote(node)} ${quote(script)} serve; exit $LASTEXITCODE`;
+  const variables = Object.entries(env).map(([name, value]) => `$env:${name} = ${quote(value)}; `);
+  const command = `${variables.join("")}& ${quote(node)} ${quote(script)} serve; exit $LASTEXITCODE`;
   const encoded = Buffer.from(command, "utf16le").toString("base64");
   const task = `<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">

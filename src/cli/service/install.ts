@@ -52,10 +52,13 @@ function defineService(home: Home): ServiceDefinition {
   if (!define) throw new Error(`There is no service for ${process.platform}. Have \`throughline serve\` run at login.`);
   const { username, uid } = userInfo();
   const domain = process.env.USERDOMAIN;
+  // The agents' settings name the port, so the service must come up on the same one.
+  const port = process.env.THROUGHLINE_PORT;
   return define({
     node: process.execPath,
     script: CLI_SCRIPT,
     home: home.dir,
+    env: { THROUGHLINE_HOME: home.dir, ...(port && { THROUGHLINE_PORT: port }) },
     userHome: homedir(),
     account: domain ? `${domain}\\${username}` : username,
     uid,
