@@ -1,5 +1,5 @@
 import { type Item, isInstruction, type Message } from "../conversation/items.ts";
-import type { ModelRequest } from "../conversation/request.ts";
+import type { ModelRequest, OutputFormat } from "../conversation/request.ts";
 import { isBlank, type Text } from "../conversation/text.ts";
 
 /**
@@ -27,4 +27,10 @@ export function asUserMessage(instruction: Message): Message {
       : { ...part, text: `<system-reminder>\n${text}\n</system-reminder>` };
   });
   return { type: "message", role: "user", parts };
+}
+
+/** For a model that cannot be held to a format. */
+export function jsonInstruction(format: OutputFormat): string {
+  const rule = "Reply with one JSON object and nothing else: no prose and no code fence.";
+  return format.type === "schema" ? `${rule} It must match this schema:\n${format.schema}` : rule;
 }

@@ -1,4 +1,4 @@
-import type { Effort, Settings } from "../conversation/request.ts";
+import { EFFORTS, type Effort, type Settings } from "../conversation/request.ts";
 
 const BUDGETS: Record<Effort, number> = {
   none: 0,
@@ -22,4 +22,9 @@ export function effortOf({ effort, budgetTokens }: Reasoning): Effort | undefine
   if (effort !== undefined || budgetTokens === undefined) return effort;
   if (budgetTokens <= BUDGETS.low) return "low";
   return budgetTokens <= BUDGETS.medium ? "medium" : "high";
+}
+
+/** The highest of a model's levels, given lowest first, that is not above the one asked for; failing that, its lowest. */
+export function nearestEffort(asked: Effort, levels: readonly Effort[]): Effort | undefined {
+  return levels.findLast((level) => EFFORTS.indexOf(level) <= EFFORTS.indexOf(asked)) ?? levels[0];
 }

@@ -50,7 +50,11 @@ function build(item: Item, losses: string[]): Block[] {
     case "tool_call":
       return [{ type: "tool_use", id: item.callId, name: item.name, input: inputObject(item.input) }];
     case "tool_result": {
-      const parts = item.parts.flatMap((part) => encodePart(part, true, losses));
+      const parts = item.parts.flatMap((part) =>
+        part.type === "tool_reference"
+          ? { type: "tool_reference", tool_name: part.name }
+          : encodePart(part, true, losses),
+      );
       const content = parts.length > 0 ? parts : item.isError ? "The tool failed." : undefined;
       return [{ type: "tool_result", tool_use_id: item.callId, content, is_error: item.isError || undefined }];
     }

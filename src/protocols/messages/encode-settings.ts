@@ -1,6 +1,6 @@
-import { EFFORTS, type Effort, type Settings } from "../../conversation/request.ts";
+import type { Effort, Settings } from "../../conversation/request.ts";
 import type { WritableObject } from "../../wire/json-write.ts";
-import { budgetOf, effortOf } from "../thinking-budget.ts";
+import { budgetOf, effortOf, nearestEffort } from "../thinking-budget.ts";
 import type { MessagesQuirks } from "./quirks.ts";
 
 const SMALLEST_BUDGET = 1024;
@@ -62,14 +62,13 @@ export function thinkingFor(settings: Settings, maxTokens: number, context: Sett
   return undefined;
 }
 
-/** The highest level that the model has and that is not above the one asked for; failing that, its lowest. */
 export function effortFor(
   { reasoning }: Settings,
   { efforts = [], thinkingModes }: MessagesQuirks,
 ): Effort | undefined {
   const asked = reasoning && effortOf(reasoning);
   if (asked === undefined || (asked === "none" && thinkingModes?.includes("disabled"))) return undefined;
-  return efforts.findLast((effort) => EFFORTS.indexOf(effort) <= EFFORTS.indexOf(asked)) ?? efforts[0];
+  return nearestEffort(asked, efforts);
 }
 
 export function forcesTool({ toolChoice }: Settings): boolean {

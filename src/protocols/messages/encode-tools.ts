@@ -29,8 +29,8 @@ export const encodeTools = memoizeWith((tools: readonly Tool[], searches: boolea
   return { json: encoded.length > 0 ? writeJson(encoded) : undefined, losses };
 });
 
-export function functionTool({ name, description, schema }: FunctionTool): WritableObject {
-  return { name, description, input_schema: objectSchema(schema) };
+export function functionTool({ name, description, schema, deferred }: FunctionTool): WritableObject {
+  return { name, description, input_schema: objectSchema(schema), defer_loading: deferred };
 }
 
 function searchTool({ allowedDomains, blockedDomains, maxUses }: WebSearch): WritableObject {

@@ -5,7 +5,7 @@ import type { RawJson } from "../../conversation/text.ts";
 import { type Headers, header } from "../../wire/headers.ts";
 import type { WritableObject } from "../../wire/json-write.ts";
 import type { EncodedRequest } from "../codec.ts";
-import { splitInstructions } from "../instruction-text.ts";
+import { jsonInstruction, splitInstructions } from "../instruction-text.ts";
 import {
   BREAKPOINT,
   type Entry,
@@ -24,8 +24,6 @@ const VERSION = "2023-06-01";
 const INTERLEAVING_BETA = "interleaved-thinking-2025-05-14";
 /** A history must open with the user. */
 const OPENING = textMessage("user", "Begin.");
-/** The API has a JSON mode only with a schema. */
-const JSON_INSTRUCTION = "Reply with one JSON object and nothing else: no prose and no code fence.";
 /** No model caches a prompt of fewer than about a thousand tokens. */
 const CACHEABLE_BYTES = 4096;
 
@@ -84,7 +82,8 @@ const hasBreakpoint = memoize((json: RawJson) => json.bytes.subarray(json.start,
 
 function translate(request: ModelRequest, quirks: MessagesQuirks, losses: Set<string>): Draft {
   const { system, items } = splitInstructions(request);
-  if (request.settings.format?.type === "json") system.push(JSON_INSTRUCTION);
+  // The API has a JSON mode only with a schema.
+  if (request.settings.format?.type === "json") system.push(jsonInstruction(request.settings.format));
   const entries = groupItems(items, quirks, losses);
   if (entries[0]?.role !== "user") entries.unshift({ role: "user", items: [OPENING] });
   const tools = encodeTools(request.tools, quirks.anthropic);

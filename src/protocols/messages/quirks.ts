@@ -13,6 +13,7 @@ export interface MessagesQuirks {
   readonly sampling: boolean;
   readonly forcedToolChoice: boolean;
   readonly systemMessages: boolean;
+  readonly deferredTools: boolean;
   readonly prefill: boolean;
   readonly images: boolean;
   /** Anthropic's own API stands behind it: it checks signatures, caches at breakpoints, searches and counts tokens. */

@@ -1,10 +1,10 @@
-import { FailureError } from "../../conversation/failure.ts";
 import type { OutputItem } from "../../conversation/items.ts";
 import type { RawJson } from "../../conversation/text.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable } from "../../wire/json-write.ts";
 import { asString, type Fields } from "../../wire/unknown.ts";
 import { parseObject } from "../json-objects.ts";
+import { malformed } from "../reply-failures.ts";
 import { decodeOutput } from "./decode-blocks.ts";
 
 /** For each delta that adds to a string: its member, and the blocks that it may come in. */
@@ -13,10 +13,6 @@ const STRING_DELTAS = new Map<unknown, { member: string; fits(type: string): boo
   ["thinking_delta", { member: "thinking", fits: (type) => type === "thinking" }],
   ["input_json_delta", { member: "partial_json", fits: (type) => type !== "text" && type !== "thinking" }],
 ]);
-
-export function malformed(problem: string): FailureError {
-  return new FailureError({ kind: "malformed_reply", message: `The provider's stream is broken: ${problem}.` });
-}
 
 /** One content block, from its start to its stop. */
 export class StreamedBlock {

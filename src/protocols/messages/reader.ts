@@ -1,13 +1,14 @@
 import type { End, Frame, ItemEnd, ReplyEvent, Usage } from "../../conversation/events.ts";
-import { type Failure, FailureError } from "../../conversation/failure.ts";
+import type { Failure } from "../../conversation/failure.ts";
 import type { OutputItem, Search } from "../../conversation/items.ts";
 import { Json } from "../../wire/json.ts";
 import { writeJson } from "../../wire/json-write.ts";
 import { asFields, asString, type Fields, parseJson } from "../../wire/unknown.ts";
 import type { ReplyReader } from "../codec.ts";
+import { malformed, readingFailure, STREAM_CUT } from "../reply-failures.ts";
 import { classifyEvent } from "./classify.ts";
 import { readStop, readUsage } from "./ending.ts";
-import { malformed, StreamedBlock } from "./read-block.ts";
+import { StreamedBlock } from "./read-block.ts";
 
 const MAX_BLOCKS = 10_000;
 
@@ -38,14 +39,12 @@ export class MessagesReader implements ReplyReader {
       if (type === "error") this.#fail(classifyEvent(event, frame.data), events, relayed);
       else this.#take(type, event, frame.data, relayed, events);
     } catch (error) {
-      const cause = error instanceof FailureError ? error.failure : malformed("an event cannot be read").failure;
-      this.#fail(cause.kind === "malformed_reply" ? cause : malformed(cause.message.slice(0, -1)).failure, events);
+      this.#fail(readingFailure(error), events);
     }
   }
 
   finish(events: ReplyEvent[]): void {
-    if (this.#state === "over") return;
-    this.#fail({ kind: "cut", message: "The provider closed the stream before the reply was complete." }, events);
+    if (this.#state !== "over") this.#fail(STREAM_CUT, events);
   }
 
   #take(type: string | undefined, event: Fields, data: string, frame: Frame | undefined, events: ReplyEvent[]): void {

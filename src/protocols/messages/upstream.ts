@@ -31,7 +31,7 @@ export function createMessagesUpstream(quirks: MessagesQuirks): UpstreamCodec {
       images: quirks.images,
       files: quirks.images,
       webSearch: quirks.anthropic,
-      deferredTools: quirks.anthropic,
+      deferredTools: quirks.deferredTools,
       compaction: false,
       prefill: quirks.prefill,
     },

@@ -15,6 +15,7 @@ const UNKNOWN: Traits = {
   sampling: true,
   forcedToolChoice: true,
   systemMessages: true,
+  deferredTools: false,
   prefill: true,
 };
 
@@ -32,6 +33,7 @@ const CHANGES: readonly (Partial<Traits> & { since: number; only?: readonly Fami
   { since: 3.7, maxOutputTokens: 64_000, thinkingModes: ["enabled", "disabled"] },
   { since: 4, interleavingBeta: true },
   { since: 4, only: ["opus"], maxOutputTokens: 32_000 },
+  { since: 4.5, deferredTools: true },
   { since: 4.5, only: ["opus"], maxOutputTokens: 64_000, efforts: ["low", "medium", "high"] },
   { since: 4.6, maxOutputTokens: 128_000, prefill: false },
   { since: 4.6, thinkingModes: ["adaptive", "enabled", "disabled"], efforts: ["low", "medium", "high", "max"] },

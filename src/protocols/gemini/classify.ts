@@ -1,0 +1,60 @@
+import type { Failure, FailureKind } from "../../conversation/failure.ts";
+import { type Headers, header } from "../../wire/headers.ts";
+import { asFields, asList, asString, type Fields, parseJson } from "../../wire/unknown.ts";
+
+const KINDS = new Map<number, FailureKind>([
+  [401, "unauthenticated"],
+  [402, "quota_exhausted"],
+  [403, "forbidden"],
+  [404, "not_found"],
+  [408, "timeout"],
+  [413, "context_overflow"],
+  [429, "rate_limited"],
+  [503, "overloaded"],
+  [504, "timeout"],
+]);
+
+/** All of these are a 400, a bad key too. */
+const REFUSALS: readonly [FailureKind, RegExp][] = [
+  ["state_refused", /(?:corrupted|invalid) thought[ _]signature|thought[ _]signature(?: is not valid|' \(TYPE_BYTES)/i],
+  ["context_overflow", /input token count.*exceeds|payload size exceeds the limit/i],
+  ["unauthenticated", /API key (?:not valid|expired)/i],
+  ["forbidden", /location is not supported|free tier is not available/i],
+];
+
+export function classify(status: number, headers: Headers, body: string): Failure {
+  const error = errorIn(parseJson(body));
+  const message = asString(error?.message) ?? `The provider answered with HTTP ${status}.`;
+  const details = asList(error?.details).map(asFields);
+  const failure = { message, code: asString(error?.status), upstream: { protocol: "gemini", status, body } } as const;
+  // A daily quota comes with a short delay too, after which it is still used up.
+  if (status === 429 && details.some(isDailyQuota)) return { ...failure, kind: "quota_exhausted" };
+  const badKey = details.some((detail) => detail?.reason === "API_KEY_INVALID");
+  const kind = badKey ? "unauthenticated" : kindOf(status, message);
+  return { ...failure, kind, retryAfterMs: retryAfterMs(details, message, headers) };
+}
+
+/** An error may come wrapped in an array. */
+export function errorIn(value: unknown): Fields | undefined {
+  return asFields(asFields(Array.isArray(value) ? value[0] : value)?.error);
+}
+
+function isDailyQuota(detail: Fields | undefined): boolean {
+  return asList(detail?.violations).some((violation) => /PerDay|Daily/.test(String(asFields(violation)?.quotaId)));
+}
+
+function kindOf(status: number, message: string): FailureKind {
+  const kind = KINDS.get(status);
+  if (kind !== undefined) return kind;
+  if (status < 400 || status >= 499) return "provider_error";
+  return REFUSALS.find(([, pattern]) => pattern.test(message))?.[0] ?? "invalid_request";
+}
+
+function retryAfterMs(details: readonly (Fields | undefined)[], message: string, headers: Headers): number | undefined {
+  const delay =
+    details.map((detail) => asString(detail?.retryDelay)).find(Boolean) ??
+    /retry in ([\d.]+m?s)/.exec(message)?.[1] ??
+    header(headers, "retry-after");
+  const [, amount, unit] = /^(\d+(?:\.\d+)?)(m?s)?$/.exec(delay ?? "") ?? [];
+  return amount === undefined ? undefined : Math.round(Number(amount) * (unit === "ms" ? 1 : 1000));
+}
