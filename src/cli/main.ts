@@ -4,6 +4,7 @@ import { VERSION } from "../config/home.ts";
 import { hasErrorCode } from "../config/write-file.ts";
 import { addRunCommand, addSetupCommand } from "./commands/agents.ts";
 import { addInitCommand } from "./commands/init.ts";
+import { addMemoryCommand } from "./commands/memory.ts";
 import { addServiceCommand } from "./commands/service.ts";
 import { addStopCommand } from "./commands/stop.ts";
 import { notify } from "./output.ts";
@@ -18,6 +19,7 @@ addRunCommand(program);
 addSetupCommand(program);
 addInitCommand(program);
 addStopCommand(program);
+addMemoryCommand(program);
 addServiceCommand(program);
 
 // A reader such as `head` may leave before the output ends.

@@ -41,9 +41,13 @@ export async function select(store: UpkeepStore, tenant: string, selection: Sele
   return store.listMemoryIds({ scope: { tenant, project, thread }, containing });
 }
 
+export function oldestKept({ maxAgeDays }: { maxAgeDays: number }, now: number): number {
+  return Math.max(0, Math.floor(now - maxAgeDays * DAY_MS));
+}
+
 /** Drops the oldest memories until the rest are within both caps. */
 export async function pruneMemory(store: UpkeepStore, caps: { maxBytes: number; maxAgeDays: number }, now: number) {
-  const limits = { before: Math.floor(now - caps.maxAgeDays * DAY_MS), maxBytes: caps.maxBytes };
+  const limits = { before: oldestKept(caps, now), maxBytes: caps.maxBytes };
   let pruned = 0;
   for (let batch = 1; batch > 0; pruned += batch) batch = await store.pruneMemories(limits);
   return pruned;

@@ -29,7 +29,8 @@ export interface ImportCounts {
   /** Already stored, forgotten, or in a no-store thread. */
   skipped: number;
   tooOld: number;
-  damagedLines: number;
+  /** Their numbers. A client that was killed leaves half a line. */
+  damagedLines: number[];
 }
 
 /** The file is at fault, not the store, so an import can go on with the next. */
@@ -52,7 +53,7 @@ export async function findTranscripts(path: string): Promise<string[]> {
 
 /** Stores a transcript as live capture would have, so that doing it again, or after live capture, adds nothing. */
 export async function importTranscript(path: string, options: ImportOptions): Promise<ImportCounts> {
-  const counts = { stored: 0, skipped: 0, tooOld: 0, damagedLines: 0 };
+  const counts: ImportCounts = { stored: 0, skipped: 0, tooOld: 0, damagedLines: [] };
   const pending: NewMemory[] = [];
   let origin: Entry["origin"];
 
@@ -72,10 +73,13 @@ export async function importTranscript(path: string, options: ImportOptions): Pr
     counts.skipped += memories.length - stored;
   }
 
+  let number = 0;
   for await (const text of linesOf(path)) {
+    number += 1;
+    if (text === "") continue;
     const line = asFields(parseJson(text));
     if (line === undefined) {
-      counts.damagedLines += 1;
+      counts.damagedLines.push(number);
       continue;
     }
     const entries = FORMATS.map((format) => format.read(line));
@@ -87,13 +91,13 @@ export async function importTranscript(path: string, options: ImportOptions): Pr
     if (pending.length >= BATCH) await flush();
   }
   await flush();
-  if (!origin && (pending.length > 0 || counts.damagedLines > 0)) {
+  if (!origin && (pending.length > 0 || counts.damagedLines.length > 0)) {
     throw new UnreadableTranscript("it names no Codex or Claude Code session");
   }
   return counts;
 }
 
-/** Not `readline`, which also breaks at U+2028, a character that JSON leaves unescaped. Blank lines are dropped. */
+/** Not `readline`, which also breaks at U+2028, a character that JSON leaves unescaped. */
 async function* linesOf(path: string): AsyncGenerator<string> {
   let unfinished = "";
   try {
@@ -101,7 +105,7 @@ async function* linesOf(path: string): AsyncGenerator<string> {
       const [first, ...rest]: string[] = chunk.split("\n");
       const lines = [unfinished + first, ...rest];
       unfinished = lines.pop() ?? "";
-      yield* lines.map((line) => line.trim()).filter(Boolean);
+      yield* lines.map((line) => line.trim());
     }
   } catch (cause) {
     throw new UnreadableTranscript(cause instanceof Error ? cause.message : String(cause), { cause });

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import type { NewMemory } from "../records/memory.ts";
+import type { ThreadKey } from "../records/threads.ts";
 import { indexedTerms } from "../search/terms.ts";
 import { type Sql, write } from "../sql.ts";
 import { batchesOf, placeholders, storable, storableScope } from "./memory-rows.ts";
@@ -26,29 +27,46 @@ export async function insertMemories(sql: Sql, capture: Capture): Promise<number
 /** Stores memories outside any turn. */
 export const importMemories = write(insertMemories);
 
-/** Marks a thread as one from which nothing more is remembered, or lifts the mark. */
-export async function markNoStore(
-  sql: Sql,
-  { tenant, thread, noStore }: { tenant: string; thread: string; noStore: boolean },
-): Promise<void> {
+/** Marks a thread, with its sub-agents, as one from which nothing more is remembered, or lifts the mark. */
+export async function markNoStore(sql: Sql, mark: ThreadKey & { noStore: boolean }): Promise<void> {
+  const { tenant, noStore } = mark;
+  const thread = storable(mark.thread);
   await sql.run(
     noStore
       ? "INSERT INTO no_store_threads (tenant, thread) VALUES (?, ?) ON CONFLICT DO NOTHING"
       : "DELETE FROM no_store_threads WHERE tenant = ? AND thread = ?",
-    [tenant, storable(thread)],
+    [tenant, thread],
+  );
+  const prefix = `${thread}/`;
+  await sql.run(
+    `UPDATE threads SET no_store = ?, revision = revision + 1
+     WHERE tenant = ? AND (id = ? OR substr(id, 1, ${[...prefix].length}) = ?)`,
+    [noStore ? 1 : 0, tenant, thread, prefix],
   );
 }
 
-export const setNoStore = write(markNoStore);
+/** Resolves to whether the thread is known yet. The mark holds either way. */
+export const setNoStore = write(async (sql, mark: ThreadKey & { noStore: boolean }) => {
+  await markNoStore(sql, mark);
+  const key = [mark.tenant, storable(mark.thread)];
+  return (await sql.all("SELECT 1 FROM threads WHERE tenant = ? AND id = ?", key)).length > 0;
+});
 
-async function isNoStore(sql: Sql, { tenant, thread }: Capture): Promise<boolean> {
-  const marks = await sql.all("SELECT 1 FROM no_store_threads WHERE tenant = ? AND thread = ?", [tenant, thread]);
+/** Whether the thread, or the one that it is a sub-agent of, was marked by a command or by a request's header. */
+export async function isNoStore(sql: Sql, { tenant, thread }: ThreadKey): Promise<boolean> {
+  const key = [tenant, storable(thread), storable(thread.replace(/\/[^/]*$/, ""))];
+  const marks = await sql.all(
+    `SELECT 1 FROM no_store_threads WHERE tenant = ? AND thread IN (?, ?)
+     UNION ALL SELECT 1 FROM threads WHERE tenant = ? AND id IN (?, ?) AND no_store = 1`,
+    [...key, ...key],
+  );
   return marks.length > 0;
 }
 
 async function insertBatch(sql: Sql, capture: Capture): Promise<number> {
-  const { tenant, thread } = capture;
-  const fresh = await unseen(sql, capture);
+  const { tenant } = capture;
+  const thread = storable(capture.thread);
+  const fresh = await unseen(sql, { ...capture, thread });
   if (fresh.size === 0) return 0;
 
   const [last] = await sql.all<{ position: number | null }>(

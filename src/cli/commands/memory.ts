@@ -1,0 +1,45 @@
+import { type Command, InvalidArgumentError } from "commander";
+
+const actions = () => import("../memory/actions.ts");
+
+export function addMemoryCommand(program: Command): void {
+  const memory = program.command("memory").description("let models look up earlier conversations");
+  const onStore = (usage: string, description: string) =>
+    memory.command(usage).description(description).option("--tenant <name>", "whose memory", "default");
+
+  memory
+    .command("on")
+    .description("store conversations, and give new threads the recall tool")
+    .action(async () => (await actions()).switchMemory(true));
+  memory
+    .command("off")
+    .description("stop storing conversations; what is stored stays")
+    .action(async () => (await actions()).switchMemory(false));
+  onStore("search <words...>", "search as the model does")
+    .option("--project <name>", "only in this project, as `memory stats` names it")
+    .option("--thread <id>", "only in this thread")
+    .option("--limit <n>", "how many hits", hitCount, 10)
+    .option("--json", "print whole items as JSON")
+    .action(async (words, options) => (await actions()).search(words.join(" "), options));
+  onStore("forget [ids...]", "forget memories by id, or all that match the options")
+    .option("--project <name>", "those of this project")
+    .option("--thread <id>", "those of this thread")
+    .option("--containing <text>", "those that hold this text")
+    .option("-y, --yes", "do not ask first")
+    .action(async (ids, options) => (await actions()).forgetMemories(ids, options));
+  onStore("stats", "show what is stored, by project")
+    .option("--json", "print JSON")
+    .action(async (options) => (await actions()).showStats(options));
+  onStore("import [paths...]", "import the transcripts that Codex and Claude Code keep on disk")
+    .option("--project <name>", "in place of each transcript's working directory")
+    .option("--json", "print the counts as JSON")
+    .action(async (paths, options) => (await import("../memory/import.ts")).importTranscripts(paths, options));
+  onStore("no-store <thread>", "let a thread recall, but remember nothing more from it")
+    .option("--undo", "lift the mark")
+    .action(async (thread, options) => (await actions()).markNoStore(thread, options));
+}
+
+function hitCount(text: string): number {
+  if (!/^([1-9]\d?|100)$/.test(text)) throw new InvalidArgumentError("Give a whole number from 1 to 100.");
+  return Number(text);
+}

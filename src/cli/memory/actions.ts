@@ -1,0 +1,86 @@
+import { openHome } from "../../config/home.ts";
+import { openConfigSource } from "../../config/source.ts";
+import { searchReport, statsReport } from "../../memory/reports.ts";
+import { forget, type Selection, select } from "../../memory/upkeep.ts";
+import { memoryRow } from "../../store/records/memory.ts";
+import { confirm, isInteractive } from "../ask.ts";
+import { formatTable, oneLine, print, printJson } from "../output.ts";
+import { withStore } from "./with-store.ts";
+
+interface Scope {
+  tenant: string;
+  project?: string;
+  thread?: string;
+}
+
+const minute = (at: number) => `${new Date(at).toISOString().slice(0, 16).replace("T", " ")} UTC`;
+const memories = (count: number) => `${count.toLocaleString("en")} ${count === 1 ? "memory" : "memories"}`;
+
+export async function switchMemory(enabled: boolean): Promise<void> {
+  const source = openConfigSource({ home: openHome() });
+  await source.edit(() => [{ path: ["memory", "enabled"], value: enabled }]).finally(() => source.close());
+  print(
+    enabled
+      ? "Memory is on. New threads get the recall tool. `throughline memory import` adds your earlier sessions."
+      : "Memory is off. What is stored stays, until it ages out or `throughline memory forget` removes it.",
+  );
+}
+
+export async function search(query: string, options: Scope & { limit: number; json?: boolean }): Promise<void> {
+  const { tenant, project, thread, limit } = options;
+  const { hits } = await withStore((store) =>
+    searchReport(store, { scope: { tenant, project, thread }, query, limit }),
+  );
+  if (options.json) return printJson(hits);
+  const entries = hits.map(({ id, role, at, project, thread, snippet }) => {
+    const heading = [id, role, minute(at), project ?? "(no project)", thread].map(oneLine).join("  ");
+    return `${heading}\n  ${oneLine(snippet)}`;
+  });
+  print(entries.join("\n\n") || "Nothing matches. `throughline memory stats` shows what is stored.");
+}
+
+export async function forgetMemories(ids: string[], options: Scope & { containing?: string; yes?: boolean }) {
+  const { tenant, project, thread, containing } = options;
+  const malformed = ids.find((id) => memoryRow(id) === undefined);
+  if (malformed !== undefined) {
+    throw new Error(`"${malformed}" is not a memory's id, such as m42. To forget a text, use --containing.`);
+  }
+  if (ids.length > 0 && (project ?? thread ?? containing) !== undefined) {
+    throw new Error("Give either ids, or --project, --thread and --containing.");
+  }
+  const selection: Selection = ids.length > 0 ? { ids } : { project, thread, containing };
+  await withStore(async (store) => {
+    const { length: count } = await select(store, tenant, selection);
+    if (ids.length === 0 && count > 0 && !options.yes) {
+      if (!isInteractive()) throw new Error(`This would forget ${memories(count)} for good. Add --yes to go ahead.`);
+      if (!(await confirm(`Forget ${memories(count)} for good?`))) return print("Nothing was forgotten.");
+    }
+    const forgotten = await forget(store, tenant, selection);
+    print(forgotten > 0 ? `Forgot ${memories(forgotten)}.` : "No memory matches, so nothing was forgotten.");
+  });
+}
+
+export async function showStats({ tenant, json }: { tenant: string; json?: boolean }): Promise<void> {
+  const stats = await withStore((store, config) => statsReport(store, tenant, config.memory.enabled));
+  if (json) return printJson(stats);
+  const size = (bytes: number) => (bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`);
+  print(`Memory is ${stats.enabled ? "on" : "off"}, and holds ${memories(stats.items)} (${size(stats.bytes)}).`);
+  if (stats.projects.length === 0) return;
+  const table = formatTable(stats.projects, [
+    { title: "project", value: (row) => row.project ?? "(no project)" },
+    { title: "threads", value: (row) => row.threads, align: "right" },
+    { title: "memories", value: (row) => row.items, align: "right" },
+    { title: "size", value: (row) => size(row.bytes), align: "right" },
+    { title: "oldest", value: (row) => minute(row.oldest) },
+    { title: "newest", value: (row) => minute(row.newest) },
+  ]);
+  print(`\n${table}`);
+}
+
+export async function markNoStore(thread: string, { tenant, undo }: { tenant: string; undo?: boolean }) {
+  if (thread.trim() === "") throw new Error("Name a thread. `throughline threads list` shows them.");
+  const known = await withStore((store) => store.setNoStore({ tenant, thread, noStore: !undo }));
+  if (undo) return print(`Thread ${thread} is remembered again, with all the history that its client resends.`);
+  print(`Nothing more is remembered from thread ${thread}. \`memory forget --thread\` removes what already was.`);
+  if (!known) print("The gateway has not seen a thread with exactly that id. The mark waits for it.");
+}
