@@ -11,7 +11,7 @@ export function checkRequest(body: Json, habits: Habits, rules: Rules): void {
   if (!string(body.model)) throw openaiRefusal("you must provide a model parameter", "model");
   if (messages.length === 0) throw openaiRefusal("Missing required parameter: 'messages'.", "messages");
   if (rules.shapes) {
-    checkParameters(body);
+    checkParameters(body, habits);
     for (const [at, message] of messages.entries()) checkMessage(message, `messages[${at}]`, habits);
   }
   if (rules.toolPairing) checkPairs(messages);
@@ -21,7 +21,7 @@ export function checkRequest(body: Json, habits: Habits, rules: Rules): void {
 export const thinks = (body: Json): boolean =>
   object(body.thinking).type !== "disabled" && body.reasoning_effort !== "none";
 
-function checkParameters(body: Json): void {
+function checkParameters(body: Json, { searchTool }: Habits): void {
   const stray = foreignParameters.find((name) => name in body);
   if (stray) throw openaiRefusal(`Unknown parameter: '${stray}'.`, stray, "unknown_parameter");
   if (present(body.stream_options) && body.stream !== true) {
@@ -34,6 +34,7 @@ function checkParameters(body: Json): void {
   }
   const names = tools.map((tool) => string(object(tool.function).name));
   names.forEach((name, at) => {
+    if (searchTool && tools[at]?.type === searchTool) return;
     const param = `tools[${at}].function.name`;
     if (!/^[\w-]{1,64}$/.test(name))
       throw openaiRefusal(`Invalid '${param}': expected '^[a-zA-Z0-9_-]{1,64}$'.`, param);

@@ -16,6 +16,8 @@ export interface Habits {
   repeatsNulls?: boolean;
   opensWith?: "comment" | "empty_choices";
   reportsTimings?: boolean;
+  /** The type of its own search tool. */
+  searchTool?: string;
   overflow?: (tokens: number, window: number) => { message: string; type?: string; code?: string };
 }
 
@@ -48,6 +50,7 @@ export const flavours: Record<Flavour, Habits> = {
     signsReasoning: true,
     takesDeveloperRole: true,
     opensWith: "comment",
+    searchTool: "openrouter:web_search",
     overflow: uncoded,
   },
   ollama: { basePath: "/v1", models: ["qwen3:8b"], reasoningField: "reasoning", wholeCalls: true },

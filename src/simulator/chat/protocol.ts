@@ -90,14 +90,17 @@ function verifyReasoning({ issuer }: Context, habits: Habits, messages: Json[]):
 }
 
 function readPrompt(body: Json, habits: Habits): Prompt {
+  const tools = objects(body.tools).filter((tool) => !habits.searchTool || tool.type !== habits.searchTool);
+  const hasSearchTool = tools.length < objects(body.tools).length;
   return {
     model: string(body.model),
     history: objects(body.messages).map((message) => entryOf(message, habits)),
-    tools: objects(body.tools).map((tool) => {
+    tools: tools.map((tool) => {
       const { name, description, parameters: schema } = object(tool.function);
       return { name: string(name), kind: "function", description: string(description), schema };
     }),
-    search: Boolean(body.web_search_options) || objects(body.plugins).some((plugin) => plugin.id === "web"),
+    search:
+      hasSearchTool || Boolean(body.web_search_options) || objects(body.plugins).some((plugin) => plugin.id === "web"),
     outputSchema: object(object(body.response_format).json_schema).schema,
   };
 }

@@ -1,0 +1,65 @@
+import type { Frame } from "../../conversation/events.ts";
+import { asFields, asList, asString, type Fields } from "../../wire/unknown.ts";
+
+/** One `chat.completion.chunk`, with its first choice picked out. Further choices only pass through. */
+export interface Chunk {
+  readonly frame: Frame;
+  readonly body: Fields;
+  readonly choice: Fields | undefined;
+  readonly delta: Fields;
+}
+
+const EMPTY: Fields = {};
+
+export function toChunk(frame: Frame, body: Fields): Chunk {
+  const choice = asFields(asList(body.choices).find(isFirstChoice));
+  return { frame, body, choice, delta: asFields(choice?.delta) ?? EMPTY };
+}
+
+function isFirstChoice(choice: unknown): boolean {
+  return !asFields(choice)?.index;
+}
+
+/** What is wrong with the types of the members that we read, if anything is. */
+export function flawIn({ body, delta }: Chunk): string | undefined {
+  if (body.choices != null && !Array.isArray(body.choices)) return "'choices' is not an array";
+  for (const key of ["content", "refusal", "reasoning_content", "reasoning"]) {
+    if (delta[key] != null && typeof delta[key] !== "string") return `'${key}' is not a string`;
+  }
+  for (const key of ["tool_calls", "reasoning_details"]) {
+    if (delta[key] != null && !Array.isArray(delta[key])) return `'${key}' is not an array`;
+  }
+  for (const detail of asList(delta.reasoning_details)) {
+    const seal = asFields(detail)?.signature ?? asFields(detail)?.data ?? "";
+    if (asString(seal) === undefined) return "a signature in 'reasoning_details' is not a string";
+  }
+  return undefined;
+}
+
+export function without(chunk: Chunk, deltaKeys: readonly string[]): Chunk {
+  return {
+    ...chunk,
+    delta: Object.fromEntries(Object.entries(chunk.delta).filter(([key]) => !deltaKeys.includes(key))),
+  };
+}
+
+/** The chunk as the client gets it now. Calls follow under ids of ours; the finish reason and usage go out last. */
+export function relayable(chunk: Chunk): Frame {
+  const { frame, body, choice, delta } = chunk;
+  const isUntouched = choice === undefined || (delta === choice.delta && !delta.tool_calls && !choice.finish_reason);
+  if (isUntouched && !body.usage) return frame;
+  const own = { ...choice, delta: { ...delta, tool_calls: undefined }, finish_reason: null, usage: undefined };
+  const choices = asList(body.choices).map((one) => (one === choice ? own : one));
+  return { data: JSON.stringify({ ...body, choices, usage: undefined }) };
+}
+
+/** Whether a chunk without text says anything that neither the calls nor the ending will say. */
+export function saysMore({ body, choice, delta }: Chunk): boolean {
+  if (choice === undefined) return !body.usage || asList(body.choices).length > 0;
+  if (asList(body.choices).length > 1 || choice.logprobs) return true;
+  return Object.entries(delta).some(([key, value]) => key !== "role" && key !== "tool_calls" && !isEmpty(value));
+}
+
+function isEmpty(value: unknown): boolean {
+  return value === null || value === "" || (Array.isArray(value) && value.length === 0);
+}

@@ -1,0 +1,80 @@
+import type { Item, Message, Reasoning, ToolCall } from "../../conversation/items.ts";
+import { isBlank, type RawJson } from "../../conversation/text.ts";
+import { Json } from "../../wire/json.ts";
+import { patchJson, type Writable, type WritableObject } from "../../wire/json-write.ts";
+import { joinTexts } from "../join-texts.ts";
+import { textsOf } from "./encode-content.ts";
+import type { ChatQuirks } from "./quirks.ts";
+
+/** All that a model did in one step is one message: DeepSeek refuses parallel calls that are spread over several. */
+export function encodeAssistant(step: readonly Item[], quirks: ChatQuirks): Writable | undefined {
+  const messages = step.filter((item): item is Message => item.type === "message");
+  const calls = step.filter((item): item is ToolCall => item.type === "tool_call");
+  const entry = step.find((item) => item.wire?.protocol === "chat" && item.wire.entry)?.wire?.entry;
+  const reasoning = reasoningMembers(step);
+  const fallback = fallbackFor(reasoning, calls.length > 0, quirks);
+
+  if (entry?.items.length === step.length && entry.items.every((item, at) => item === step[at])) {
+    return fallback === undefined ? entry.json : patchJson(entry.json, fallback);
+  }
+  const texts = messages.flatMap((message) => textsOf(message.parts)).filter((text) => text.length > 0);
+  if (texts.length === 0 && calls.length === 0) return undefined;
+  const members = {
+    role: "assistant",
+    content: texts.length > 0 ? joinTexts(texts, "\n\n") : null,
+    ...reasoning,
+    ...fallback,
+    tool_calls: calls.length > 0 ? calls.map(encodeCall) : undefined,
+  };
+  if (entry === undefined) return members;
+  const own = entry.items.filter((item) => item.type === "message");
+  const { content, ...rest } = members;
+  const sameText = own.length === messages.length && own.every((message, at) => message === messages[at]);
+  return patchJson(entry.json, sameText ? rest : members);
+}
+
+type ReasoningMembers = {
+  reasoning_content: Writable | undefined;
+  reasoning: Writable | undefined;
+  reasoning_details: Writable | undefined;
+};
+
+/**
+ * Reasoning that came after the text is a second item, and extends the first. Reasoning that led to nothing but more
+ * reasoning is what a failed reply left behind.
+ */
+function reasoningMembers(step: readonly Item[]): ReasoningMembers {
+  const sources = step
+    .filter((item, at): item is Reasoning => item.type === "reasoning" && step[at + 1]?.type !== "reasoning")
+    .flatMap(({ wire }) => (wire?.protocol === "chat" ? [Json.parse(wire.json)] : []));
+  const plain = (key: string) => {
+    const texts = sources.flatMap((source) => source.get(key)?.text() ?? []);
+    return texts.length > 0 ? joinTexts(texts, "") : undefined;
+  };
+  const details = sources.flatMap((source) => source.get("reasoning_details")?.list() ?? []);
+  return {
+    reasoning_content: plain("reasoning_content"),
+    reasoning: plain("reasoning"),
+    reasoning_details: details.length > 0 ? details.map((detail) => detail.raw()) : undefined,
+  };
+}
+
+function fallbackFor(reasoning: ReasoningMembers, hasCalls: boolean, quirks: ChatQuirks): WritableObject | undefined {
+  const demand = quirks.missingReasoning;
+  if (demand === undefined || reasoning.reasoning_content || (demand.on === "calls" && !hasCalls)) return undefined;
+  return { reasoning_content: demand.text };
+}
+
+function encodeCall(call: ToolCall): RawJson | WritableObject {
+  // Where Gemini's own Chat endpoint keeps its signature.
+  const extra_content = call.signature === undefined ? undefined : { google: { thought_signature: call.signature } };
+  if (call.wire?.protocol === "chat") {
+    const json = Json.parse(call.wire.json);
+    const identified = json.get("id")?.string() === call.callId ? call.wire.json : patchJson(json, { id: call.callId });
+    const signed = json.get("extra_content")?.get("google")?.get("thought_signature")?.string();
+    return signed === call.signature ? identified : patchJson(identified, { extra_content });
+  }
+  const { callId: id, name, input } = call;
+  if (call.kind === "custom") return { id, type: "custom", custom: { name, input } };
+  return { id, type: "function", function: { name, arguments: isBlank(input) ? "{}" : input }, extra_content };
+}

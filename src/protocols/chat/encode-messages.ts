@@ -1,0 +1,125 @@
+import { type Item, isFromModel, isInstruction, type Message, type ToolResult } from "../../conversation/items.ts";
+import { memoizeWith } from "../../conversation/memoize.ts";
+import type { Text } from "../../conversation/text.ts";
+import { Json } from "../../wire/json.ts";
+import { patchJson, type Writable, type WritableObject } from "../../wire/json-write.ts";
+import { joinTexts } from "../join-texts.ts";
+import { encodeAssistant } from "./encode-assistant.ts";
+import { encodeContent, encodePart, isMedia, lossesIn, textsOf } from "./encode-content.ts";
+import type { ChatQuirks } from "./quirks.ts";
+
+interface Encoded {
+  readonly message: Writable | undefined;
+  /** A tool message takes only text, so its media follow in a user message. */
+  readonly media?: readonly WritableObject[];
+  readonly losses: readonly string[];
+}
+
+export function encodeMessages(
+  system: readonly Text[],
+  items: readonly Item[],
+  quirks: ChatQuirks,
+  losses: Set<string>,
+): Writable[] {
+  const messages: Writable[] = [];
+  // Many chat templates take one system message only.
+  const opening = items.slice(0, endOfRun(items, 0, isForeignInstruction)).filter(isInstruction);
+  const instructions = [...system, ...opening.flatMap((message) => textsOf(message.parts))];
+  if (instructions.length > 0) messages.push({ role: "system", content: joinTexts(instructions, "\n\n") });
+  for (const loss of opening.flatMap((message) => lossesIn(message.parts, false))) losses.add(loss);
+
+  let media: WritableObject[] = [];
+  for (let at = opening.length, next = at; at < items.length; at = next) {
+    const item = items[at] as Item;
+    next = isFromModel(item) ? endOfStep(items, at) : at + 1;
+    const encoded = isFromModel(item) ? encodeStep(items.slice(at, next), quirks) : encodeInput(item, quirks);
+    if (encoded.message !== undefined) messages.push(encoded.message);
+    for (const loss of encoded.losses) losses.add(loss);
+    if (encoded.media !== undefined) media.push(...encoded.media);
+    if (media.length > 0 && items[next]?.type !== "tool_result") {
+      messages.push({ role: "user", content: media });
+      media = [];
+    }
+  }
+  return messages;
+}
+
+function isForeignInstruction(item: Item): boolean {
+  return isInstruction(item) && item.wire?.protocol !== "chat";
+}
+
+function endOfRun(items: readonly Item[], start: number, belongs: (item: Item) => boolean): number {
+  let end = start;
+  while (end < items.length && belongs(items[end] as Item)) end++;
+  return end;
+}
+
+/** Two messages of a Chat client stay two. */
+function endOfStep(items: readonly Item[], start: number): number {
+  let entry: object | undefined;
+  return endOfRun(items, start, (item) => {
+    const own = item.wire?.protocol === "chat" ? item.wire.entry : undefined;
+    entry ??= own;
+    return isFromModel(item) && (own === undefined || own === entry);
+  });
+}
+
+const steps = new WeakMap<Item, { step: readonly Item[]; quirks: ChatQuirks; encoded: Encoded }>();
+
+function encodeStep(step: readonly Item[], quirks: ChatQuirks): Encoded {
+  const last = step.at(-1) as Item;
+  const known = steps.get(last);
+  if (
+    known?.quirks === quirks &&
+    known.step.length === step.length &&
+    known.step.every((one, at) => one === step[at])
+  ) {
+    return known.encoded;
+  }
+  const losses = step.flatMap((item) => {
+    if (item.wire?.protocol === "chat" || item.type === "tool_call" || item.type === "reasoning") return [];
+    return item.type === "message" ? lossesIn(item.parts, false) : `item:${item.type}`;
+  });
+  const encoded = { message: encodeAssistant(step, quirks), losses };
+  steps.set(last, { step, quirks, encoded });
+  return encoded;
+}
+
+const encodeInput = memoizeWith((item: Item, quirks: ChatQuirks): Encoded => {
+  if (item.type === "message") return encodeMessage(item, quirks);
+  if (item.type === "tool_result") return encodeResult(item);
+  if (item.wire?.protocol === "chat") return { message: item.wire.json, losses: [] };
+  return { message: undefined, losses: [`item:${item.type}`] };
+});
+
+function encodeMessage({ role, parts, wire }: Message, quirks: ChatQuirks): Encoded {
+  if (wire?.protocol === "chat") {
+    const refused = role === "developer" && !quirks.developerRole;
+    return { message: refused ? patchJson(wire.json, { role: "system" }) : wire.json, losses: [] };
+  }
+  const losses = lossesIn(parts, role === "user");
+  if (role === "user") {
+    const content = encodeContent(parts);
+    return { message: { role, content: content.length > 0 ? content : "(empty)" }, losses };
+  }
+  const text = joinTexts(textsOf(parts), "\n\n");
+  if (text.length === 0) return { message: undefined, losses };
+  const late = quirks.lateInstructionRole;
+  const content = late === "system" ? text : joinTexts(["<system-reminder>", text, "</system-reminder>"], "\n");
+  return { message: { role: late, content }, losses };
+}
+
+function encodeResult({ callId, parts, isError, wire }: ToolResult): Encoded {
+  const media = parts.filter(isMedia).flatMap(encodePart);
+  if (wire?.protocol === "chat" && media.length === 0) {
+    const agrees = Json.parse(wire.json).get("tool_call_id")?.string() === callId;
+    return { message: agrees ? wire.json : patchJson(wire.json, { tool_call_id: callId }), losses: [] };
+  }
+  const texts = [...textsOf(parts), ...(media.length > 0 ? ["[The attachments follow in the next message.]"] : [])];
+  const text = joinTexts(texts, "\n");
+  return {
+    message: { role: "tool", tool_call_id: callId, content: isError ? joinTexts(["Error:", text], " ") : text },
+    media: media.length > 0 ? [{ type: "text", text: `Attached to the result of ${callId}:` }, ...media] : undefined,
+    losses: lossesIn(parts, true),
+  };
+}

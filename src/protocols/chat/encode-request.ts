@@ -1,0 +1,130 @@
+import { memoizeWith } from "../../conversation/memoize.ts";
+import type { Effort, ModelRequest, OutputFormat, Settings } from "../../conversation/request.ts";
+import type { RawJson, Text } from "../../conversation/text.ts";
+import type { FunctionTool, Tool, ToolChoice, WebSearch } from "../../conversation/tools.ts";
+import { Json } from "../../wire/json.ts";
+import { patchJson, type Writable, type WritableObject, writeJson } from "../../wire/json-write.ts";
+import type { EncodedRequest } from "../codec.ts";
+import { encodeMessages } from "./encode-messages.ts";
+import type { ChatQuirks } from "./quirks.ts";
+
+type Members = Record<string, Writable | undefined>;
+
+export function encodeRequest(request: ModelRequest, quirks: ChatQuirks): EncodedRequest {
+  const losses = new Set<string>();
+  const { wire, settings } = request;
+  const body = wire === undefined ? translatedMembers(request, quirks, losses) : ownMembers(wire, quirks);
+  const system = wire === undefined ? [...request.system, ...formatInstruction(settings.format, quirks)] : [];
+
+  const reasons = settings.reasoning?.effort !== "none";
+  for (const name of reasons ? [...quirks.refused, ...quirks.refusedWhileReasoning] : quirks.refused) {
+    if (body[name] !== undefined) losses.add(`parameter:${name}`);
+    body[name] = undefined;
+  }
+  body.model = quirks.model;
+  body.messages = encodeMessages(system, request.items, quirks, losses);
+  body.stream = true;
+  const options = wire?.members.get("stream_options");
+  const hasOptions = options !== undefined && Json.parse(options).kind === "object";
+  body.stream_options = hasOptions ? patchJson(options, { include_usage: true }) : { include_usage: true };
+  return { path: "/chat/completions", body, losses: [...losses] };
+}
+
+function ownMembers({ members, addedTools = [] }: NonNullable<ModelRequest["wire"]>, quirks: ChatQuirks): Members {
+  const body: Members = Object.fromEntries(members);
+  if (addedTools.length > 0) {
+    const declared = Json.parse(members.get("tools") ?? "null");
+    body.tools = [...(declared.kind === "null" ? [] : declared.list()), ...addedTools.map(encodeFunction)];
+  }
+  const other = quirks.maxTokensField === "max_tokens" ? "max_completion_tokens" : "max_tokens";
+  if (quirks.renamesMaxTokens && body[other] !== undefined) {
+    body[quirks.maxTokensField] ??= body[other];
+    body[other] = undefined;
+  }
+  return body;
+}
+
+function translatedMembers({ tools, settings }: ModelRequest, quirks: ChatQuirks, losses: Set<string>): Members {
+  const offered = encodeTools(tools, quirks);
+  for (const loss of offered.losses) losses.add(loss);
+  const { maxOutputTokens, format, stop } = settings;
+  const body: Members = {
+    model: quirks.model,
+    tools: offered.json,
+    tool_choice: offered.json && encodeToolChoice(settings.toolChoice, tools),
+    parallel_tool_calls: offered.json && settings.parallelToolCalls,
+    [quirks.maxTokensField]: maxOutputTokens && Math.min(maxOutputTokens, quirks.maxOutputTokens ?? maxOutputTokens),
+    temperature: settings.temperature,
+    top_p: settings.topP,
+    stop: stop?.length ? stop : undefined,
+    response_format: format && encodeFormat(format, quirks),
+    ...quirks.extraMembers,
+  };
+  if (format?.type === "schema" && !quirks.outputSchema) losses.add("parameter:output_schema");
+
+  const effort = effortOf(settings.reasoning);
+  if (effort !== undefined && quirks.efforts[effort] === undefined) losses.add("parameter:reasoning_effort");
+  else if (effort !== undefined) Object.assign(body, quirks.efforts[effort]);
+
+  const extensions = { top_k: settings.topK, verbosity: settings.verbosity, prompt_cache_key: settings.cacheKey };
+  for (const name of quirks.extensions) body[name] = extensions[name];
+  for (const name of ["top_k", "verbosity"] as const) {
+    if (extensions[name] !== undefined && body[name] === undefined) losses.add(`parameter:${name}`);
+  }
+  return body;
+}
+
+function effortOf(reasoning: Settings["reasoning"]): Effort | undefined {
+  const budget = reasoning?.budgetTokens;
+  if (reasoning?.effort !== undefined || budget === undefined) return reasoning?.effort;
+  if (budget <= 4096) return "low";
+  return budget <= 16_384 ? "medium" : "high";
+}
+
+const encodeTools = memoizeWith((tools: readonly Tool[], quirks: ChatQuirks): { json?: RawJson; losses: string[] } => {
+  const encoded: WritableObject[] = [];
+  const losses: string[] = [];
+  for (const tool of tools) {
+    if (tool.kind === "function") encoded.push(encodeFunction(tool));
+    else if (tool.kind === "web_search" && quirks.searchTool) encoded.push(encodeSearch(tool, quirks.searchTool));
+    else losses.push(`tool:${tool.kind === "web_search" ? tool.kind : tool.name}`);
+  }
+  return { json: encoded.length > 0 ? writeJson(encoded) : undefined, losses };
+});
+
+function encodeFunction({ name, description, schema, strict }: FunctionTool): WritableObject {
+  return {
+    type: "function",
+    function: { name, description, parameters: objectSchema(schema), strict: strict || undefined },
+  };
+}
+
+/** Servers refuse parameters that do not say that they are an object, and some a schema without `properties`. */
+function objectSchema(schema: RawJson | undefined): Writable {
+  if (schema === undefined) return { type: "object", properties: {} };
+  const json = Json.parse(schema);
+  const [type, properties] = [json.get("type"), json.get("properties")];
+  return type && properties ? schema : patchJson(json, { type: type ?? "object", properties: properties ?? {} });
+}
+
+function encodeSearch({ allowedDomains, blockedDomains, maxUses }: WebSearch, type: string): WritableObject {
+  return { type, parameters: { allowed_domains: allowedDomains, excluded_domains: blockedDomains, max_uses: maxUses } };
+}
+
+function encodeToolChoice(choice: ToolChoice | undefined, tools: readonly Tool[]): Writable | undefined {
+  if (choice === undefined || choice.type === "auto") return undefined;
+  if (choice.type !== "tool") return choice.type;
+  const isOffered = tools.some((tool) => tool.kind === "function" && tool.name === choice.name);
+  return isOffered ? { type: "function", function: { name: choice.name } } : undefined;
+}
+
+function encodeFormat(format: OutputFormat, quirks: ChatQuirks): WritableObject {
+  if (format.type === "json" || !quirks.outputSchema) return { type: "json_object" };
+  const { name = "output", schema, strict } = format;
+  return { type: "json_schema", json_schema: { name, schema, strict } };
+}
+
+function formatInstruction(format: OutputFormat | undefined, quirks: ChatQuirks): Text[] {
+  if (format?.type !== "schema" || quirks.outputSchema) return [];
+  return [`Answer with one JSON object that follows this JSON Schema:\n${format.schema}`];
+}

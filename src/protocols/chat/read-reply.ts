@@ -1,0 +1,209 @@
+import type { Frame, ReplyEvent, StopReason, Usage } from "../../conversation/events.ts";
+import type { Failure } from "../../conversation/failure.ts";
+import { type OutputItem, textMessage } from "../../conversation/items.ts";
+import { asFields, asList, asString, type Fields, parseJson } from "../../wire/unknown.ts";
+import type { ReplyReader } from "../codec.ts";
+import { type Chunk, flawIn, relayable, saysMore, toChunk, without } from "./chunk.ts";
+import { classifyInStream } from "./failures.ts";
+import { REASONING_KEYS, StreamedReasoning } from "./reasoning.ts";
+import { StreamedCalls } from "./streamed-calls.ts";
+import { readUsage } from "./usage.ts";
+
+const EARLY_STOPS = new Map<string, StopReason>([
+  ["length", "length"],
+  ["max_tokens", "length"],
+  ["model_length", "context_full"],
+  ["content_filter", "refusal"],
+]);
+
+/** The second is DeepSeek's. */
+const FAILED_STOPS = new Map<string, Failure>([
+  ["error", { kind: "provider_error", message: "The provider ended its reply with an error." }],
+  ["insufficient_system_resource", { kind: "overloaded", message: "The provider ran out of capacity mid-reply." }],
+]);
+
+/**
+ * A Chat reply is one message whose members grow side by side, and nothing marks the end of any of them. So its items
+ * end together, when the reply does. The exception is reasoning on its way to another protocol, which must close before
+ * the text opens; any that arrives after that becomes a second item.
+ */
+export class ChatReader implements ReplyReader {
+  usage: Usage | undefined;
+  readonly #relay: boolean;
+  readonly #calls = new StreamedCalls();
+  readonly #sources = new Map<string, string | undefined>();
+  #state: "waiting" | "started" | "ended" = "waiting";
+  #nextIndex = 0;
+  #preamble: Frame | undefined;
+  /** It has no index while it is held back behind the text. */
+  #reasoning: { index?: number; streamed: StreamedReasoning } | undefined;
+  #message: { index: number; text: string } | undefined;
+  #refused = false;
+  #finishReason: string | undefined;
+  /** The finishing chunk and the usage chunk, as one. */
+  #ending: Fields = {};
+
+  constructor(relay: boolean) {
+    this.#relay = relay;
+  }
+
+  read(frame: Frame, events: ReplyEvent[]): void {
+    if (this.#state === "ended" || frame.data === "") return;
+    const body = asFields(parseJson(frame.data));
+    if (body !== undefined) this.#readChunk(toChunk(frame, body), events);
+    else if (frame.data.trim() === "[DONE]" || this.#finishReason !== undefined) this.finish(events);
+    else this.#fail(malformed("an event is not a JSON object"), events);
+  }
+
+  finish(events: ReplyEvent[]): void {
+    if (this.#state === "ended") return;
+    const early = EARLY_STOPS.get(this.#finishReason ?? "");
+    if (this.#finishReason === undefined) {
+      this.#fail({ kind: "cut", message: "The provider's stream ended before its reply was complete." }, events);
+    } else if (early === undefined && this.#calls.hasNameless) this.#fail(malformed("a tool call has no name"), events);
+    else this.#end(early, events);
+  }
+
+  #readChunk(chunk: Chunk, events: ReplyEvent[]): void {
+    const { body, choice, delta } = chunk;
+    // Kimi reports usage inside the choice.
+    const usage = body.usage ?? choice?.usage;
+    this.usage = readUsage(usage) ?? this.usage;
+    const finishReason = asString(choice?.finish_reason) || undefined;
+    const failure = classifyInStream(chunk) ?? FAILED_STOPS.get(finishReason ?? "") ?? this.#takeCalls(chunk);
+    if (failure !== undefined) {
+      this.#fail(failure, events);
+      return;
+    }
+    if (this.#state === "waiting" && choice === undefined && !body.id) {
+      // Azure opens with its filter's verdict on the prompt, in a chunk that belongs to no reply yet.
+      this.#preamble = chunk.frame;
+      return;
+    }
+    if (this.#state === "waiting") this.#start(body, events);
+    this.#readContent(chunk, events);
+    if (delta.annotations) this.#takeCitations(delta.annotations);
+    this.#finishReason = finishReason ?? this.#finishReason;
+    if (this.#relay && (finishReason || usage)) {
+      const choices = finishReason ? [{ ...choice, delta: {}, logprobs: undefined }] : this.#ending.choices;
+      this.#ending = { ...this.#ending, ...body, choices, usage: usage ?? this.#ending.usage };
+    }
+  }
+
+  #takeCalls(chunk: Chunk): Failure | undefined {
+    let flaw = flawIn(chunk);
+    for (const piece of asList(chunk.delta.tool_calls)) flaw ??= this.#calls.add(piece);
+    return flaw === undefined ? undefined : malformed(flaw);
+  }
+
+  #start(body: Fields, events: ReplyEvent[]): void {
+    this.#state = "started";
+    const id = asString(body.id);
+    if (!this.#relay) {
+      events.push({ type: "start", id });
+      return;
+    }
+    const choices = [{ index: 0, delta: { role: "assistant", content: "" }, finish_reason: null }];
+    const data = JSON.stringify({
+      ...asFields(parseJson(this.#preamble?.data ?? "")),
+      ...body,
+      choices,
+      usage: undefined,
+    });
+    events.push({ type: "start", id, frame: { data } });
+  }
+
+  #readContent(chunk: Chunk, events: ReplyEvent[]): void {
+    const { delta } = chunk;
+    const text = (asString(delta.content) ?? "") + (asString(delta.refusal) ?? "");
+    const reasons = StreamedReasoning.isIn(delta);
+    if (delta.refusal) this.#refused = true;
+    if (reasons && text !== "") {
+      const { reasoning_content, reasoning, reasoning_details } = delta;
+      const choice = { index: 0, finish_reason: null };
+      const body = { ...chunk.body, choices: [choice] };
+      this.#readReasoning(
+        { ...chunk, body, choice, delta: { reasoning_content, reasoning, reasoning_details } },
+        events,
+      );
+      this.#readText(text, without(chunk, REASONING_KEYS), events);
+    } else if (reasons) this.#readReasoning(chunk, events);
+    else if (text !== "") this.#readText(text, chunk, events);
+    else if (this.#relay && saysMore(chunk)) events.push({ type: "other", frame: relayable(chunk) });
+  }
+
+  #readReasoning(chunk: Chunk, events: ReplyEvent[]): void {
+    if (this.#reasoning === undefined) {
+      const isHeld = !this.#relay && this.#message !== undefined;
+      const index = isHeld ? undefined : this.#open({ type: "reasoning", text: [] }, events);
+      this.#reasoning = { index, streamed: new StreamedReasoning() };
+    }
+    const { index, streamed } = this.#reasoning;
+    const text = streamed.add(chunk.delta);
+    const frame = this.#relay ? relayable(chunk) : undefined;
+    if (index !== undefined && text !== "") events.push({ type: "delta", index, text, frame });
+    else if (frame !== undefined) events.push({ type: "other", index, frame });
+  }
+
+  #readText(text: string, chunk: Chunk, events: ReplyEvent[]): void {
+    if (this.#message === undefined) {
+      if (!this.#relay) this.#endReasoning(events);
+      this.#message = { index: this.#open({ type: "message", role: "assistant", parts: [] }, events), text: "" };
+    }
+    this.#message.text += text;
+    events.push({ type: "delta", index: this.#message.index, text, frame: this.#relay ? relayable(chunk) : undefined });
+  }
+
+  #takeCitations(annotations: unknown): void {
+    for (const annotation of asList(annotations)) {
+      const citation = asFields(asFields(annotation)?.url_citation);
+      const url = asString(citation?.url);
+      if (url !== undefined && !this.#relay) this.#sources.set(url, asString(citation?.title));
+    }
+  }
+
+  #end(early: StopReason | undefined, events: ReplyEvent[]): void {
+    if (this.#reasoning?.index !== undefined) this.#endReasoning(events);
+    if (this.#message !== undefined) {
+      events.push({ type: "item_end", index: this.#message.index, item: textMessage("assistant", this.#message.text) });
+    }
+    this.#endReasoning(events);
+    if (this.#sources.size > 0) {
+      const item = { type: "search", sources: [...this.#sources].map(([url, title]) => ({ url, title })) } as const;
+      events.push({ type: "item_end", index: this.#open(item, events), item });
+    }
+    const calls = this.#calls.items(early !== undefined);
+    for (const item of calls) events.push({ type: "item_end", index: this.#open(item, events), item });
+    // Ollama finishes with `stop` even after calls.
+    const stop = early ?? (calls.length > 0 ? "tool_calls" : this.#refused ? "refusal" : "stop");
+    const frame = this.#relay ? { data: JSON.stringify(this.#ending) } : undefined;
+    this.#state = "ended";
+    events.push({ type: "end", stop, usage: this.usage, frame });
+  }
+
+  #endReasoning(events: ReplyEvent[]): void {
+    if (this.#reasoning === undefined) return;
+    let { index, streamed } = this.#reasoning;
+    if (index === undefined) {
+      index = this.#open({ type: "reasoning", text: [] }, events);
+      if (streamed.text !== "") events.push({ type: "delta", index, text: streamed.text });
+    }
+    events.push({ type: "item_end", index, item: streamed.item() });
+    this.#reasoning = undefined;
+  }
+
+  #open(item: OutputItem, events: ReplyEvent[]): number {
+    const index = this.#nextIndex++;
+    events.push({ type: "item_start", index, item });
+    return index;
+  }
+
+  #fail(failure: Failure, events: ReplyEvent[]): void {
+    this.#state = "ended";
+    events.push({ type: "failed", failure });
+  }
+}
+
+function malformed(flaw: string): Failure {
+  return { kind: "malformed_reply", message: `The provider's stream is malformed: ${flaw}.` };
+}

@@ -1,0 +1,22 @@
+import type { UpstreamCodec } from "../codec.ts";
+import { encodeRequest } from "./encode-request.ts";
+import { classify } from "./failures.ts";
+import type { ChatQuirks } from "./quirks.ts";
+import { ChatReader } from "./read-reply.ts";
+
+export function createChatUpstream(quirks: ChatQuirks): UpstreamCodec {
+  return {
+    protocol: "chat",
+    capabilities: {
+      images: quirks.images,
+      files: quirks.files,
+      webSearch: quirks.searchTool !== undefined,
+      deferredTools: false,
+      compaction: false,
+      prefill: quirks.prefill,
+    },
+    encode: (request) => encodeRequest(request, quirks),
+    createReader: ({ relay }) => new ChatReader(relay),
+    classify,
+  };
+}
