@@ -4,6 +4,7 @@ import { EFFORTS, type Effort, type ModelRequest, type Settings } from "../../co
 import type { Text } from "../../conversation/text.ts";
 import type { Tool, ToolChoice } from "../../conversation/tools.ts";
 import { type Writable, type WritableObject, writeJson } from "../../wire/json-write.ts";
+import { effortOf } from "../thinking-budget.ts";
 import { buildTools } from "./build.ts";
 import { membersOf, plain } from "./members.ts";
 import { refusedByCodexBackend } from "./native.ts";
@@ -53,16 +54,9 @@ function buildToolChoice(choice: ToolChoice | undefined, tools: readonly Tool[])
 }
 
 function buildReasoning(settings: Settings): WritableObject | undefined {
-  const effort = effortOf(settings);
+  const effort = effortOf(settings.reasoning ?? {});
   const summary = settings.reasoning?.summary && effort !== "none" ? "auto" : undefined;
   return effort === undefined && summary === undefined ? undefined : { effort, summary };
-}
-
-function effortOf({ reasoning }: Settings): Effort | undefined {
-  const budget = reasoning?.budgetTokens;
-  if (reasoning?.effort !== undefined || budget === undefined) return reasoning?.effort;
-  if (budget <= 4096) return "low";
-  return budget <= 16_384 ? "medium" : "high";
 }
 
 function buildText({ format, verbosity }: Settings): WritableObject | undefined {
@@ -82,7 +76,7 @@ export function fitParameters(body: Parameters, settings: Settings, quirks: Resp
     if (body[name] !== undefined) losses.add(`parameter:${name}`);
     body[name] = undefined;
   };
-  const asked = effortOf(settings);
+  const asked = effortOf(settings.reasoning ?? {});
   const effort = asked && quirks.efforts ? nearestEffort(asked, quirks.efforts) : asked;
   if (quirks.efforts?.length === 0) {
     drop("reasoning");

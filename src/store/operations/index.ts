@@ -4,6 +4,7 @@ export { admitEntry, cancelEntry, listEntries, pendingEntries } from "./inbox.ts
 export { lookUpLedger, pruneLedger, readCompacted } from "./ledger.ts";
 export * from "./memory.ts";
 export { ping, readMeta } from "./meta.ts";
+export * from "./responses.ts";
 export {
   deleteThread,
   enterThread,

@@ -7,7 +7,16 @@ import { deleteThreadMemories } from "./memory-forget.ts";
 const DAY_MS = 86_400_000;
 const PRUNE_BATCH = 100;
 /** The tables whose rows mean nothing without their thread. */
-const OWNED = ["withheld", "splices", "splice_memories", "inbox", "turns"];
+const OWNED = [
+  "withheld",
+  "splices",
+  "splice_memories",
+  "inbox",
+  "turns",
+  "responses",
+  "response_items",
+  "response_segments",
+];
 
 const COLUMNS = `tenant, id, epoch, revision, parent, protocol, project, directory, prompt, run AS "runId", running, recall,
   no_store AS "noStore", target, affinity, created_at AS "createdAt", updated_at AS "updatedAt"`;

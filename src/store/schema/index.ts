@@ -1,5 +1,6 @@
 import type { Sql } from "../sql.ts";
 import { memorySchema } from "./memory.ts";
+import { responsesSchema } from "./responses.ts";
 import { threadsSchema } from "./threads.ts";
 import { turnsSchema } from "./turns.ts";
 
@@ -13,5 +14,6 @@ export const migrations: readonly Migration[] = [
     ...threadsSchema(dialect),
     ...memorySchema[dialect],
     ...turnsSchema(dialect),
+    ...responsesSchema,
   ],
 ];
