@@ -3,7 +3,7 @@ import { RawJson, type Text } from "../../conversation/text.ts";
 import { isCallable, type Tool } from "../../conversation/tools.ts";
 import type { Writable, WritableObject } from "../../wire/json-write.ts";
 import { asFields, parseJson } from "../../wire/unknown.ts";
-import { dataUrl } from "./media.ts";
+import { encodeMediaUrl } from "../data-url.ts";
 
 const NO_PARAMETERS = RawJson.of('{"type":"object","properties":{}}');
 
@@ -86,7 +86,7 @@ function nameFor(mediaType: string): string {
 
 function place(source: MediaSource, urlKey: string, dataKey: string): WritableObject {
   if (source.type === "file_id") return { file_id: source.id };
-  return source.type === "url" ? { [urlKey]: source.url } : { [dataKey]: dataUrl(source.mediaType, source.data) };
+  return { [source.type === "url" ? urlKey : dataKey]: encodeMediaUrl(source) };
 }
 
 export function buildTools(tools: readonly Tool[], losses: string[]): Writable[] {

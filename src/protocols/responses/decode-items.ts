@@ -4,8 +4,8 @@ import { memoize } from "../../conversation/memoize.ts";
 import type { Text } from "../../conversation/text.ts";
 import { isCallable } from "../../conversation/tools.ts";
 import type { Json } from "../../wire/json.ts";
+import { decodeFileData, decodeMediaUrl } from "../data-url.ts";
 import { decodeTools, namespaceOf } from "./decode-tools.ts";
-import { sourceOfUrl } from "./media.ts";
 
 const ROLES = ["user", "assistant", "system", "developer"] as const;
 
@@ -138,9 +138,5 @@ function decodePart(part: Json): Part {
 function sourceOf(part: Json, key: string): MediaSource {
   const id = part.get("file_id");
   if (id !== undefined) return { type: "file_id", id: id.string() };
-  const value = part.need(key).text();
-  const source = sourceOfUrl(value);
-  // `file_data` may be bare base64, and then it is a PDF.
-  const bare = key === "file_data" && source.type === "url";
-  return bare ? { type: "base64", mediaType: "application/pdf", data: value } : source;
+  return key === "file_data" ? decodeFileData(part.need(key)) : decodeMediaUrl(part.need(key));
 }
