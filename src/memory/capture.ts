@@ -12,6 +12,10 @@ const PIECE_LENGTH: Readonly<Record<MemoryRole, number>> = {
   tool_result: 4_000,
 };
 
+/** A colour code ends in a letter, which would join the next word and hide it from search and from redaction. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: the escape character is what it looks for
+const TERMINAL_CODE = /\x1b\[[\d;:?]{0,64}[A-Za-z]/g;
+
 /** What is worth remembering of an item. The same item gives the same text in every protocol, so it is stored once. */
 export function memoriesOf(item: Item): NewMemory[] {
   if (item.type === "message" && (item.role === "user" || item.role === "assistant")) {
@@ -33,8 +37,11 @@ function memoriesOfParts(role: MemoryRole, parts: readonly Part[]): NewMemory[] 
 }
 
 function memoriesOfText(role: MemoryRole, text: string): NewMemory[] {
-  // Redaction comes first: a secret that a cut had split would no longer be recognized.
-  return piecesOf(redactSecrets(text).trim(), PIECE_LENGTH[role]).map((piece) => ({ role, text: piece }));
+  // Redaction comes before the cuts: a secret that one had split would no longer be recognized.
+  return piecesOf(redactSecrets(text.replace(TERMINAL_CODE, "")).trim(), PIECE_LENGTH[role]).map((piece) => ({
+    role,
+    text: piece,
+  }));
 }
 
 /** Arguments are unescaped, so that the code in them reads as code, however a client spaces its JSON. */

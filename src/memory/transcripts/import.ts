@@ -92,7 +92,7 @@ export async function importTranscript(path: string, options: ImportOptions): Pr
   }
   await flush();
   if (!origin && (pending.length > 0 || counts.damagedLines.length > 0)) {
-    throw new UnreadableTranscript("it names no Codex or Claude Code session");
+    throw new UnreadableTranscript("no line of it is a JSON object that names a Codex or Claude Code session");
   }
   return counts;
 }

@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import type { Services } from "../services.ts";
 import type { ApiEnv } from "./env.ts";
+import { memoryApi } from "./memory.ts";
 import { shutdownApi } from "./shutdown.ts";
 
 export type { ApiEnv };
@@ -11,6 +12,7 @@ type Area = (services: Services) => Hono<ApiEnv>;
 /** Open to client keys. Each route must keep to `c.var.tenant`, as `tenantOf` does. */
 const TENANT_AREAS: readonly Area[] = [
   // One line for each area.
+  memoryApi,
 ];
 
 const ADMIN_AREAS: readonly Area[] = [
