@@ -102,7 +102,7 @@ function send(method: string, address: string, { body, query, headers, signal }:
 }
 
 /** A gateway may listen on every interface, but that address is not one to connect to. */
-function reachableOrigin(address: string): string {
+export function reachableOrigin(address: string): string {
   const url = new URL(address);
   if (url.hostname === "0.0.0.0") url.hostname = "127.0.0.1";
   if (url.hostname === "[::]") url.hostname = "[::1]";

@@ -5,6 +5,7 @@ import { hasErrorCode } from "../config/write-file.ts";
 import { addRunCommand, addSetupCommand } from "./commands/agents.ts";
 import { addInitCommand } from "./commands/init.ts";
 import { addMemoryCommand } from "./commands/memory.ts";
+import { addServeCommand } from "./commands/serve.ts";
 import { addServiceCommand } from "./commands/service.ts";
 import { addStopCommand } from "./commands/stop.ts";
 import { notify } from "./output.ts";
@@ -15,6 +16,7 @@ const program = new Command("throughline")
   .showHelpAfterError("(add --help for usage)");
 
 // In the order of --help. Each command imports its implementation only when it runs, so that all start fast.
+addServeCommand(program);
 addRunCommand(program);
 addSetupCommand(program);
 addInitCommand(program);

@@ -108,6 +108,13 @@ export const fileSchema = z.strictObject({
       attempts: count.default(8).describe("Failed upstream calls in one turn."),
       continuations: z.int().nonnegative().default(8).describe("Follow-ups in one turn that deliver steering."),
       replyBytes: count.default(64 * MIB).describe("The size of one reply."),
+      concurrentTurns: count.default(2048).describe("Turns at once on one node. Past it, new ones get 503."),
+      inFlightBytes: count.default(512 * MIB).describe("The size of all requests in flight on one node."),
+      historyCacheBytes: z
+        .int()
+        .nonnegative()
+        .default(192 * MIB)
+        .describe("Recent requests kept in memory, so that a turn parses only what is new. 0 is off. Read at start."),
     })
     .prefault({}),
   store: z.strictObject({ url: text.optional().describe("A PostgreSQL URL. Absent: SQLite in the home.") }).default({}),

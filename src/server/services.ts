@@ -5,6 +5,10 @@ import type { Observer } from "../observe/observer.ts";
 import type { Router } from "../routing/plan.ts";
 import type { Store } from "../store/store.ts";
 import type { Turns } from "../turn/ports.ts";
+import type { Access } from "./access/access.ts";
+import type { HistoryCache } from "./body/history-cache.ts";
+import type { Capacity } from "./capacity.ts";
+import type { Routing } from "./pending.ts";
 
 /** The tenant of every request that comes without a client key. */
 export const DEFAULT_TENANT = "default";
@@ -17,6 +21,10 @@ export interface Services {
   readonly config: ConfigSource;
   readonly turns: Turns;
   readonly observer: Observer;
+  readonly routing: Routing;
+  readonly access: Access;
+  readonly capacity: Capacity;
+  readonly histories: HistoryCache;
   /** The config in force, and the router that goes with it. */
   current(): { config: Config; router: Router };
   /** In epoch milliseconds. */

@@ -1,6 +1,18 @@
 // Each export becomes a method of the store, so nothing but operations may be exported here.
 export { commitTurn, markSplicesDelivered, withdrawSplices } from "./commit.ts";
 export { admitEntry, cancelEntry, listEntries, pendingEntries } from "./inbox.ts";
+export {
+  addKey,
+  admitKeyTurn,
+  eraseKey,
+  findKey,
+  getKey,
+  hasKeys,
+  listKeys,
+  releaseKeyLease,
+  renewKeyLease,
+  revokeKey,
+} from "./keys.ts";
 export { lookUpLedger, pruneLedger, readCompacted } from "./ledger.ts";
 export * from "./memory.ts";
 export { ping, readMeta } from "./meta.ts";

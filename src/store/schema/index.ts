@@ -1,4 +1,5 @@
 import type { Sql } from "../sql.ts";
+import { keysSchema } from "./keys.ts";
 import { memorySchema } from "./memory.ts";
 import { responsesSchema } from "./responses.ts";
 import { threadsSchema } from "./threads.ts";
@@ -12,6 +13,7 @@ export const migrations: readonly Migration[] = [
   (dialect) => [
     // One line for each area.
     ...threadsSchema(dialect),
+    ...keysSchema,
     ...memorySchema[dialect],
     ...turnsSchema(dialect),
     ...responsesSchema,

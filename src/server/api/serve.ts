@@ -1,0 +1,48 @@
+import { getRequestListener } from "@hono/node-server";
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { ConfigError } from "../../config/mistakes.ts";
+import { FailureError, invalidRequest } from "../../conversation/failure.ts";
+import { memoize } from "../../conversation/memoize.ts";
+import { unauthenticated } from "../access/access.ts";
+import { MAX_BODY_BYTES, tooLarge } from "../body/limit.ts";
+import type { Exchange } from "../exchange.ts";
+import { reportFailure } from "../failures.ts";
+import { encodePlainFailure } from "../reply.ts";
+import type { Services } from "../services.ts";
+import type { ApiEnv } from "./env.ts";
+import { createAreas } from "./index.ts";
+
+/** The management API. Even on loopback it needs a credential: other users of the machine can connect too. */
+export async function serveApi({ services, id, caller, request, response }: Exchange): Promise<void> {
+  if (caller.role === "local") {
+    throw unauthenticated("Send the admin token as `Authorization: Bearer`. It is the file admin-token in the home.");
+  }
+  const tenant = caller.role === "key" ? caller.tenant : undefined;
+  const app = appOf(services);
+  // A library must not replace its host's Request and Response.
+  const options = { overrideGlobalObjects: false };
+  await getRequestListener((fetched, env) => app.fetch(fetched, { ...env, id, tenant }), options)(request, response);
+}
+
+type Env = ApiEnv & { Bindings: { id: string; tenant: string | undefined } };
+
+const appOf = memoize((services: Services) =>
+  new Hono<Env>()
+    .use(async (c, next) => {
+      c.set("tenant", c.env.tenant);
+      c.header("cache-control", "no-store");
+      c.header("x-content-type-options", "nosniff");
+      await next();
+    })
+    .use(bodyLimit({ maxSize: MAX_BODY_BYTES, onError: () => Promise.reject(tooLarge()) }))
+    .route("/api", createAreas(services))
+    .notFound((c) => {
+      throw new FailureError({ kind: "not_found", message: `There is no route ${c.req.method} ${c.req.path}.` });
+    })
+    .onError((error, c) => {
+      const known = error instanceof ConfigError ? invalidRequest(error.message) : error;
+      const { status, headers, body } = encodePlainFailure(reportFailure(services, c.env.id, known));
+      return new Response(body, { status, headers: { ...headers, "content-type": "application/json" } });
+    }),
+);

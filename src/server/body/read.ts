@@ -1,0 +1,61 @@
+import type { IncomingMessage } from "node:http";
+import { FailureError } from "../../conversation/failure.ts";
+import type { Claim } from "../capacity.ts";
+import { MAX_BODY_BYTES, tooLarge } from "./limit.ts";
+
+/** A request's body, decompressed, in the pieces that it came in. Its bytes are counted against the claim. */
+export async function readChunks(request: IncomingMessage, claim: Claim): Promise<Buffer[]> {
+  const chunks = await receive(request, claim);
+  const encoding = request.headers["content-encoding"]?.trim().toLowerCase();
+  if (!encoding || encoding === "identity") return chunks;
+  const { decompress } = await import("./decompress.ts");
+  return decompress(Buffer.concat(chunks), encoding, claim);
+}
+
+/** After a refusal the rest is read and dropped: closing instead would reset a client before it saw the reason. */
+function receive(request: IncomingMessage, claim: Claim): Promise<Buffer[]> {
+  const declared = Number(request.headers["content-length"] ?? 0);
+  if (declared > MAX_BODY_BYTES) throw tooLarge();
+  claim.grow(declared);
+  return new Promise((resolve, reject) => {
+    let chunks: Buffer[] = [];
+    let size = 0;
+    const settle = (error?: unknown) => {
+      request.off("data", take).off("end", settle).off("close", left).resume();
+      if (error) reject(error);
+      else resolve(chunks);
+      chunks = [];
+    };
+    const left = () => settle(new FailureError({ kind: "cancelled", message: "The client left." }));
+    const take = (chunk: Buffer) => {
+      try {
+        size += chunk.length;
+        if (size > MAX_BODY_BYTES) throw tooLarge();
+        if (size > declared) claim.grow(chunk.length);
+        chunks.push(chunk);
+      } catch (error) {
+        settle(error);
+      }
+    };
+    if (request.destroyed) left();
+    else request.on("data", take).on("end", settle).on("close", left);
+  });
+}
+
+let scratch: WeakRef<Buffer> | undefined;
+
+/**
+ * Lends the chunks to `use` as one buffer, which the next call overwrites, and empties the list. Fresh memory for each
+ * long history would cost more in page faults than the copy does.
+ */
+export function withJoined<Result>(chunks: Buffer[], use: (bytes: Buffer) => Result): Result {
+  const size = chunks.reduce((sum, chunk) => sum + chunk.length, 0);
+  let buffer = scratch?.deref();
+  if (buffer === undefined || buffer.length < size) {
+    buffer = Buffer.allocUnsafeSlow(Math.ceil(size * 1.25));
+    scratch = new WeakRef(buffer);
+  }
+  let offset = 0;
+  for (const chunk of chunks.splice(0)) offset += chunk.copy(buffer, offset);
+  return use(buffer.subarray(0, size));
+}

@@ -1,0 +1,55 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { mintToken } from "../conversation/tokens.ts";
+import { reportFailure } from "./failures.ts";
+import { encodePlainFailure, respond } from "./reply.ts";
+import { ROUTES, type Route } from "./routes.ts";
+import type { Services } from "./services.ts";
+
+export function pathOf({ url = "/" }: IncomingMessage): string {
+  const query = url.indexOf("?");
+  return query < 0 ? url : url.slice(0, query);
+}
+
+const matches = (route: Route, path: string) =>
+  typeof route.path === "string" ? route.path === path : route.path.test(path);
+
+/** Answers one HTTP request, whatever happens. */
+export async function dispatch(services: Services, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const id = mintToken();
+  const path = pathOf(request);
+  const method = request.method === "HEAD" ? "GET" : request.method;
+  const route = ROUTES.find((route) => (route.method === method || route.method === "*") && matches(route, path));
+  const exchange = { services, id, path, request, response };
+  response.setHeader("x-throughline-request-id", id);
+  try {
+    if (route?.open) {
+      if (route.open === "page") await services.access.checkHost(request.headers);
+      return await route.serve(exchange);
+    }
+    const caller = await services.access.identify(request.headers);
+    if (route === undefined) refuseUnknown(request, response, path);
+    else await route.serve({ ...exchange, caller });
+  } catch (error) {
+    const failure = reportFailure(services, id, error);
+    const { status, headers, body } = route?.codec?.encodeFailure(failure) ?? encodePlainFailure(failure);
+    respond(response, status, headers, body);
+  }
+}
+
+function refuseUnknown({ method }: IncomingMessage, response: ServerResponse, path: string): void {
+  const allow = ROUTES.filter((route) => matches(route, path))
+    .map((route) => route.method)
+    .join(", ");
+  if (allow) {
+    const { body } = encodePlainFailure({ kind: "invalid_request", message: `${path} takes ${allow}, not ${method}.` });
+    return void respond(response, 405, { allow }, body);
+  }
+  const message = `There is no route ${method} ${path}.${baseUrlHint(path)}`;
+  respond(response, 404, {}, encodePlainFailure({ kind: "not_found", message }).body);
+}
+
+/** OpenAI's clients expect a base URL that ends in /v1, and Anthropic's one that does not. */
+function baseUrlHint(path: string): string {
+  if (path.startsWith("/v1/v1/")) return " Remove /v1 from the client's base URL.";
+  return ROUTES.some((route) => route.path === `/v1${path}`) ? " Add /v1 to the client's base URL." : "";
+}

@@ -1,0 +1,104 @@
+import { adminToken, openHome } from "../config/home.ts";
+import { openConfigSource } from "../config/source.ts";
+import { memoize } from "../conversation/memoize.ts";
+import { createObserver, type Observer, type ObserverOptions } from "../observe/observer.ts";
+import { createAccess } from "./access/access.ts";
+import { isLoopback } from "./access/origin.ts";
+import { createHistoryCache } from "./body/history-cache.ts";
+import { Capacity } from "./capacity.ts";
+import { dispatch } from "./dispatch.ts";
+import { DEFAULT_HOST, DEFAULT_PORT, type Gateway, type GatewayOptions } from "./gateway.ts";
+import { listen } from "./listener.ts";
+import { openConfiguredStore } from "./open-store.ts";
+import { createRouting, createTurns, sharedChanges } from "./pending.ts";
+import { startPruning } from "./pruning.ts";
+import type { Services } from "./services.ts";
+import { upgrade } from "./upgrade.ts";
+
+export interface NodeOptions extends GatewayOptions, Pick<ObserverOptions, "now" | "echo"> {}
+
+/** A gateway, with what only our own commands and tests may see of it. */
+export interface GatewayNode extends Gateway {
+  readonly services: Services;
+  /** Settles once it has closed, whoever asked for that. */
+  readonly closed: Promise<void>;
+}
+
+/** What has been opened so far, to be closed in the opposite order. */
+type Closers = (() => unknown)[];
+
+export async function startNode(options: NodeOptions = {}): Promise<GatewayNode> {
+  const { host = DEFAULT_HOST, port = DEFAULT_PORT } = options;
+  const closers: Closers = [];
+  try {
+    const parts = await openParts(options, host, closers);
+    const services: Services = { ...parts, url: () => listener.url, shutDown: () => void close().catch(() => {}) };
+    const listener = await listen(host, port, {
+      request: (request, response) => void dispatch(services, request, response),
+      upgrade: (request, socket, head) => void upgrade(services, request, socket, head),
+    });
+    // It listens while it drains, so that a client is told to try again rather than refused a connection.
+    closers.push(listener.close, () => services.capacity.drain(), startPruning(services));
+
+    let begin = () => {};
+    const closed = new Promise<void>((resolve) => {
+      begin = resolve;
+    }).then(() => closeAll(closers));
+    const close: Gateway["close"] = ({ force = false } = {}) => {
+      begin();
+      if (force) listener.disconnect();
+      return closed;
+    };
+    return { url: listener.url, services, close, closed };
+  } catch (error) {
+    await closeAll(closers);
+    throw error;
+  }
+}
+
+async function openParts(options: NodeOptions, host: string, closers: Closers) {
+  const { env = process.env, now = Date.now, echo } = options;
+  const home = openHome(options.home ?? env.THROUGHLINE_HOME);
+  let observer: Observer | undefined;
+  const warn = (message: string) => observer?.log.warn(message);
+
+  const config = openConfigSource({ home, env, config: options.config, warn });
+  closers.push(() => config.close());
+  const store = await openConfiguredStore(home, config.current(), env);
+  closers.push(store.close);
+  const exposed = !isLoopback(host);
+  if (exposed && !(await store.hasKeys())) {
+    throw new Error(
+      `Refusing to listen on ${host}: whoever can reach it could spend your providers' keys. ` +
+        "Make a client key first, with `throughline keys create`.",
+    );
+  }
+  if (store.dialect === "postgres" && sharedChanges) await config.share(sharedChanges(store, home, env));
+
+  observer = createObserver({ store, home, now, echo });
+  closers.push(observer.close);
+  for (const warning of config.current().warnings) warn(warning);
+  const routing = createRouting({ store, home, env, now, warn, spentToday: observer.spentToday });
+  closers.push(() => routing.close());
+  const routed = memoize((current: ReturnType<typeof config.current>) => {
+    return { config: current, router: routing.routerFor(current) };
+  });
+  const current = () => routed(config.current());
+
+  return {
+    ...{ home, env, now, config, store, observer, routing, current },
+    turns: createTurns({ store, current, observer, now }),
+    access: createAccess({ store, exposed, adminToken: adminToken(home, env) }),
+    capacity: new Capacity(() => config.current().limits),
+    histories: createHistoryCache(config.current().limits.historyCacheBytes),
+  };
+}
+
+/** One that fails does not keep the rest open. */
+async function closeAll(closers: Closers): Promise<void> {
+  try {
+    await closers.pop()?.();
+  } finally {
+    if (closers.length > 0) await closeAll(closers);
+  }
+}

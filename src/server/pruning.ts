@@ -1,0 +1,41 @@
+import { pruneMemory } from "../memory/upkeep.ts";
+import type { Services } from "./services.ts";
+
+const DAY_MS = 86_400_000;
+const LEDGER_DAYS = 90;
+const FIRST_AFTER_MS = 30_000;
+const EVERY_MS = 3_600_000;
+
+type Parts = Pick<Services, "store" | "config" | "observer" | "now">;
+
+/** Each removes a batch of what has expired, small enough not to hold up commits, and resolves to its size. */
+const PRUNERS: readonly ((parts: Parts, now: number) => Promise<number>)[] = [
+  ({ store }, now) => store.pruneLedger({ before: now - LEDGER_DAYS * DAY_MS }),
+  ({ store }, now) => store.pruneThreads({ before: now - LEDGER_DAYS * DAY_MS }),
+  ({ store, config }, now) => pruneMemory(store, config.current().memory, now),
+];
+
+/** Never rejects. Several nodes may do it at once. */
+export async function prune(parts: Parts, signal?: AbortSignal): Promise<void> {
+  for (const pruner of PRUNERS) {
+    try {
+      while (!signal?.aborted && (await pruner(parts, parts.now())) > 0);
+    } catch (error) {
+      if (!signal?.aborted) parts.observer.log.warn("Expired rows could not be removed.", { error });
+    }
+  }
+}
+
+/** Prunes soon, since a gateway may never run for an hour, and then hourly, until the result is called. */
+export function startPruning(parts: Parts): () => void {
+  const stopped = new AbortController();
+  let timer = setTimeout(round, FIRST_AFTER_MS).unref();
+  async function round(): Promise<void> {
+    await prune(parts, stopped.signal);
+    if (!stopped.signal.aborted) timer = setTimeout(round, EVERY_MS).unref();
+  }
+  return () => {
+    stopped.abort();
+    clearTimeout(timer);
+  };
+}

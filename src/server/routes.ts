@@ -1,0 +1,64 @@
+import { VERSION } from "../config/home.ts";
+import { FailureError } from "../conversation/failure.ts";
+import { METRICS_CONTENT_TYPE } from "../observe/observer.ts";
+import { chatClient } from "../protocols/chat/client.ts";
+import type { ClientCodec } from "../protocols/codec.ts";
+import { messagesClient } from "../protocols/messages/client.ts";
+import { compactClient, responsesClient } from "../protocols/responses/client.ts";
+import type { Exchange } from "./exchange.ts";
+import { serveTokenCount, serveTurn } from "./inference.ts";
+import { modelsBody } from "./pending.ts";
+import { respond, respondJson } from "./reply.ts";
+
+export type Route = {
+  readonly method: "GET" | "POST" | "DELETE" | "*";
+  readonly path: string | RegExp;
+  /** Whose form its errors take. */
+  readonly codec?: ClientCodec;
+} & (
+  | { readonly open?: undefined; serve(exchange: Exchange): Promise<void> }
+  /** Needs no credential. A `probe` may also come under any host name, as a load balancer's does. */
+  | { readonly open: "probe" | "page"; serve(exchange: Omit<Exchange, "caller">): Promise<void> }
+);
+
+function post(path: string, codec: ClientCodec, serve: (exchange: Exchange, codec: ClientCodec) => Promise<void>) {
+  return { method: "POST", path, codec, serve: (exchange) => serve(exchange, codec) } as const satisfies Route;
+}
+
+export const ROUTES: readonly Route[] = [
+  post("/v1/responses", responsesClient, serveTurn),
+  post("/v1/responses/compact", compactClient, serveTurn),
+  post("/v1/messages", messagesClient, serveTurn),
+  post("/v1/messages/count_tokens", messagesClient, serveTokenCount),
+  post("/v1/chat/completions", chatClient, serveTurn),
+  { method: "GET", path: "/v1/models", serve: serveModels },
+  { method: "GET", path: "/healthz", open: "probe", serve: serveHealth },
+  { method: "GET", path: "/readyz", open: "probe", serve: serveReadiness },
+  { method: "GET", path: "/metrics", serve: serveMetrics },
+  { method: "*", path: /^\/api\//, serve: async (exchange) => (await import("./api/serve.ts")).serveApi(exchange) },
+];
+
+async function serveModels({ services, caller, response }: Exchange): Promise<void> {
+  const { headers, allowedModels } = caller;
+  respondJson(
+    response,
+    modelsBody(await services.routing.models(services.config.current(), { headers, allowedModels })),
+  );
+}
+
+async function serveHealth({ response }: Omit<Exchange, "caller">): Promise<void> {
+  respondJson(response, { name: "throughline", version: VERSION });
+}
+
+async function serveReadiness({ services, response }: Omit<Exchange, "caller">): Promise<void> {
+  services.capacity.checkOpen();
+  await services.store.ping();
+  respondJson(response, { ready: true });
+}
+
+async function serveMetrics({ services, caller, response }: Exchange): Promise<void> {
+  if (caller.role === "key") {
+    throw new FailureError({ kind: "forbidden", message: "Metrics cover every tenant, so they need the admin token." });
+  }
+  respond(response, 200, { "content-type": METRICS_CONTENT_TYPE }, await services.observer.metrics());
+}

@@ -1,0 +1,26 @@
+import { type IncomingMessage, STATUS_CODES } from "node:http";
+import type { Duplex } from "node:stream";
+import { mintToken } from "../conversation/tokens.ts";
+import { reportFailure } from "./failures.ts";
+import { encodePlainFailure } from "./reply.ts";
+import type { Services } from "./services.ts";
+
+/** Answers a request for a WebSocket. On 426, Codex falls back to HTTP at once. */
+export async function upgrade(services: Services, request: IncomingMessage, socket: Duplex, _head: Buffer) {
+  // Node has taken its own listener off, and an unheard error would end the process.
+  socket.on("error", () => {});
+  try {
+    await services.access.identify(request.headers);
+    refuse(socket, { ...encodePlainFailure({ kind: "invalid_request", message: "Use HTTP." }), status: 426 });
+  } catch (error) {
+    refuse(socket, encodePlainFailure(reportFailure(services, mintToken(), error)));
+  }
+}
+
+function refuse(socket: Duplex, { status, headers, body }: ReturnType<typeof encodePlainFailure>): void {
+  const all = { ...headers, connection: "close", "content-type": "application/json" };
+  const lines = Object.entries({ ...all, "content-length": Buffer.byteLength(body) }).map((pair) => pair.join(": "));
+  socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${lines.join("\r\n")}\r\n\r\n${body}`, () =>
+    socket.destroy(),
+  );
+}
