@@ -1,3 +1,4 @@
+import { failureOf } from "../conversation/failure.ts";
 import { asFields, type Fields } from "../wire/unknown.ts";
 import { type Change, editDocument, parseDocument } from "./document.ts";
 import type { Home } from "./home.ts";
@@ -27,8 +28,13 @@ export interface ConfigSource {
   close(): void;
 }
 
+interface Overlay {
+  readonly revision: number;
+  readonly changes: readonly Change[];
+}
+
 export interface SharedChanges {
-  read(): Promise<{ revision: number; changes: readonly Change[] }>;
+  read(): Promise<Overlay>;
   /** False if another node has written since `revision`. */
   write(revision: number, changes: readonly Change[]): Promise<boolean>;
 }
@@ -69,8 +75,9 @@ class Source implements ConfigSource {
   #seen: string;
   #problem: string | undefined;
   #shared: SharedChanges | undefined;
-  #overlay: Awaited<ReturnType<SharedChanges["read"]>> = { revision: 0, changes: [] };
+  #overlay: Overlay = { revision: 0, changes: [] };
   #polling = false;
+  #cutOff = false;
 
   constructor(options: ConfigSourceOptions) {
     this.#options = options;
@@ -109,8 +116,7 @@ class Source implements ConfigSource {
   }
 
   async reload(): Promise<void> {
-    // While the store is down, the last changes read from it stay in force.
-    const overlay = await this.#shared?.read().catch(() => undefined);
+    const overlay = await this.#readShared();
     const moved = overlay !== undefined && overlay.revision > this.#overlay.revision;
     if (moved) this.#overlay = overlay;
     try {
@@ -136,6 +142,19 @@ class Source implements ConfigSource {
   close(): void {
     clearInterval(this.#timer);
     this.#listeners.clear();
+  }
+
+  /** While the store is down, or holds what this node cannot decrypt, the last changes read stay in force. */
+  async #readShared(): Promise<Overlay | undefined> {
+    try {
+      const overlay = await this.#shared?.read();
+      this.#cutOff = false;
+      return overlay;
+    } catch (error) {
+      if (!this.#cutOff) this.#options.warn?.(`The shared settings cannot be read. ${failureOf(error).message}`);
+      this.#cutOff = true;
+      return undefined;
+    }
   }
 
   async #poll(): Promise<void> {

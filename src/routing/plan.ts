@@ -10,11 +10,14 @@ export type Affinity = Readonly<Record<string, string>>;
 export interface RouteQuery {
   readonly model: string;
   readonly protocol: ClientProtocol;
+  /** A compaction or a token count has the role of its thread: it must reach the model that holds the state. */
   readonly role: "main" | "subagent" | "side";
   readonly thread: string;
   readonly affinity: Affinity;
   /** The client's headers. Any credential still among them is its own login, never a client key of ours. */
   readonly headers: Headers;
+  /** The account that the client says its login belongs to, where the token itself does not tell. */
+  readonly loginAccount?: string;
   /** The models that the client's key may use; any, if absent. */
   readonly allowedModels?: readonly string[];
   /** A rough size of the request, to skip a candidate whose window cannot hold it. */

@@ -1,4 +1,5 @@
 // Each export becomes a method of the store, so nothing but operations may be exported here.
+export { finishRefresh, leaseRefresh, readAccount, releaseRefresh, removeAccount, saveAccount } from "./accounts.ts";
 export { commitTurn, markSplicesDelivered, withdrawSplices } from "./commit.ts";
 export { admitEntry, cancelEntry, listEntries, pendingEntries } from "./inbox.ts";
 export {
@@ -16,7 +17,9 @@ export {
 export { lookUpLedger, pruneLedger, readCompacted } from "./ledger.ts";
 export * from "./memory.ts";
 export { ping, readMeta } from "./meta.ts";
+export * from "./pools.ts";
 export * from "./responses.ts";
+export * from "./settings.ts";
 export {
   deleteThread,
   enterThread,

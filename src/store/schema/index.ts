@@ -1,5 +1,6 @@
 import type { Sql } from "../sql.ts";
 import { keysSchema } from "./keys.ts";
+import { accountsSchema } from "./accounts.ts";
 import { memorySchema } from "./memory.ts";
 import { responsesSchema } from "./responses.ts";
 import { threadsSchema } from "./threads.ts";
@@ -17,5 +18,6 @@ export const migrations: readonly Migration[] = [
     ...memorySchema[dialect],
     ...turnsSchema(dialect),
     ...responsesSchema,
+    ...accountsSchema(),
   ],
 ];

@@ -1,0 +1,120 @@
+import type { Config, ProviderConfig } from "../config/schema.ts";
+import { type Failure, FailureError } from "../conversation/failure.ts";
+import type { Issuer } from "../conversation/issuer.ts";
+import type { Protocol } from "../conversation/items.ts";
+import type { EncodedRequest, UpstreamCodec } from "../protocols/codec.ts";
+import { applyNativeRules } from "../protocols/responses/native.ts";
+import { header } from "../wire/headers.ts";
+import { type WritableObject, writeJson } from "../wire/json-write.ts";
+import { type Account, type Credential, forwardedCredential, keyCredential } from "./credentials.ts";
+import type { Logins } from "./logins.ts";
+import { requestHeaders } from "./request-headers.ts";
+import type { SendContext, UpstreamReply } from "./target.ts";
+import { type HttpReply, joinUrl, readText, type Transport } from "./transport.ts";
+import { TURN_STATE, type TurnStates } from "./turn-state.ts";
+import type { Vendor } from "./vendors.ts";
+
+const ERROR_BYTES = 64 * 1024;
+const ERROR_BODY_MS = 5_000;
+/** Anything shorter is a placeholder, such as `ollama`, that may well be a word of the message. */
+const SHORTEST_SECRET = 8;
+
+/** Edits an upstream body in place, or returns the one to send. It may be async. */
+export type OnPayload = (
+  payload: Record<string, unknown>,
+  target: { readonly provider: string; readonly model: string; readonly protocol: Protocol },
+) => unknown;
+
+/** What outlives a change of config. */
+export interface Connections {
+  readonly transport: Transport;
+  readonly logins: Logins;
+  readonly turnStates: TurnStates;
+  readonly onPayload?: OnPayload;
+}
+
+interface Endpoint extends Connections {
+  readonly provider: ProviderConfig;
+  readonly vendor: Vendor;
+  readonly account: Account;
+  readonly issuer: Issuer;
+  readonly codec: UpstreamCodec;
+  readonly timeouts: Config["timeouts"];
+}
+
+export async function send(endpoint: Endpoint, encoded: EncodedRequest, context: SendContext): Promise<UpstreamReply> {
+  const { provider, vendor, account, onPayload } = endpoint;
+  const credential = await credentialFor(endpoint, context);
+  let request = onPayload ? { ...encoded, body: await editPayload(onPayload, encoded, endpoint.issuer) } : encoded;
+  if (provider.native) request = applyNativeRules(request, { turnScoped: provider.turnScoped, turn: context.turn });
+
+  const client = context.clientProtocol === vendor.protocol ? context.clientHeaders : undefined;
+  const forwarded = account.kind === "forwarded";
+  const headers = requestHeaders({ provider, vendor, credential, forwarded, client, codec: request.headers });
+  headers["content-type"] = "application/json";
+  headers.accept ??= request.unary ? "application/json" : "text/event-stream";
+  if (vendor.threadHeader) headers[vendor.threadHeader] ??= encodeURIComponent(context.thread.toWellFormed());
+  if (!endpoint.turnStates.mayReturn(endpoint.issuer, headers)) headers[TURN_STATE] = undefined;
+
+  const reply = await endpoint.transport.request({
+    party: `provider "${provider.name}"`,
+    method: "POST",
+    url: joinUrl(provider.baseUrl, request.path),
+    headers,
+    body: writeJson(request.body).bytes,
+    timeouts: endpoint.timeouts,
+    signal: context.signal,
+  });
+  if (reply.status >= 200 && reply.status < 300) return reply;
+  if (reply.status === 401 && account.kind === "login" && credential.secret) endpoint.logins.refused(credential.secret);
+  throw new FailureError(await refusalOf(endpoint, reply, credential));
+}
+
+function credentialFor(endpoint: Endpoint, context: SendContext): Credential | Promise<Credential> {
+  const { account } = endpoint;
+  switch (account.kind) {
+    case "none":
+      return { headers: {} };
+    case "key":
+      return keyCredential(endpoint.vendor, account.key);
+    case "forwarded":
+      return forwardedCredential(context.clientHeaders);
+    case "login":
+      return endpoint.logins.credential(endpoint.provider, account.id, context.signal);
+  }
+}
+
+/** The hook gets a copy, so that its edits reach neither the thread's memoized items nor the next attempt. */
+async function editPayload(onPayload: OnPayload, request: EncodedRequest, issuer: Issuer): Promise<WritableObject> {
+  const { provider, model, protocol } = issuer;
+  const payload = JSON.parse(writeJson(request.body).toString());
+  try {
+    const returned = await onPayload(payload, { provider, model, protocol });
+    const isBody = typeof returned === "object" && returned !== null && !Array.isArray(returned);
+    return JSON.parse(JSON.stringify(isBody ? returned : payload));
+  } catch (cause) {
+    throw new FailureError({ kind: "internal", message: "The gateway's onPayload hook failed." }, { cause });
+  }
+}
+
+async function refusalOf({ provider, codec }: Endpoint, reply: HttpReply, credential: Credential): Promise<Failure> {
+  // The status is the answer. A body that breaks off or never ends must not hold up the failover.
+  const timer = setTimeout(reply.cancel, ERROR_BODY_MS);
+  let body = await readText(reply.body, ERROR_BYTES).catch(() => "");
+  clearTimeout(timer);
+  if (reply.status < 400) {
+    const location = header(reply.headers, "location")?.split("?")[0] ?? "elsewhere";
+    const message = `Provider "${provider.name}" redirects to ${location}. Correct its baseUrl.`;
+    return { kind: "provider_error", message };
+  }
+  for (const secret of [credential.secret, ...secretHeaders(provider)]) {
+    if (secret && secret.length >= SHORTEST_SECRET) body = body.replaceAll(secret, "[redacted]");
+  }
+  return codec.classify(reply.status, reply.headers, body);
+}
+
+function secretHeaders({ headers }: ProviderConfig): string[] {
+  return Object.entries(headers)
+    .filter(([name]) => /auth|key|token|secret/.test(name))
+    .map(([, value]) => value.replace(/^(Bearer|Basic) /i, ""));
+}

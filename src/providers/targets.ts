@@ -1,0 +1,87 @@
+import { hash } from "node:crypto";
+import { LRUCache } from "lru-cache";
+import type { Config, ProviderConfig } from "../config/schema.ts";
+import type { Protocol } from "../conversation/items.ts";
+import type { UpstreamCodec } from "../protocols/codec.ts";
+import { modelFacts } from "./catalogue.ts";
+import type { Account } from "./credentials.ts";
+import { chatUpstreamFor } from "./quirks/chat.ts";
+import { geminiUpstreamFor } from "./quirks/gemini.ts";
+import { messagesUpstreamFor } from "./quirks/messages.ts";
+import { responsesUpstreamFor } from "./quirks/responses.ts";
+import { type Connections, send } from "./send.ts";
+import type { QuirkQuery, Target } from "./target.ts";
+import { isOfficial, vendorOf } from "./vendors.ts";
+
+const CODECS: Record<Protocol, (query: QuirkQuery) => UpstreamCodec> = {
+  responses: responsesUpstreamFor,
+  messages: messagesUpstreamFor,
+  gemini: geminiUpstreamFor,
+  chat: chatUpstreamFor,
+};
+
+/** Clients choose model names and bring accounts, so neither cache may grow with them. */
+const MAX_MODELS = 256;
+const MAX_ACCOUNTS = 256;
+
+/** One model of one provider. Its accounts share a codec, and with it all that the codec has memoized. */
+export interface Model {
+  readonly contextWindow: number | undefined;
+  through(account: Account): Target;
+}
+
+/** The targets of one config. Asking twice gives the same object, which work per item is memoized by. */
+export class Targets {
+  readonly #models = new LRUCache<string, Promise<Model>>({ max: MAX_MODELS });
+  readonly #onPlan = new WeakSet<Target>();
+  readonly #timeouts: Config["timeouts"];
+  readonly #connections: Connections;
+
+  constructor(config: Config, connections: Connections) {
+    this.#timeouts = config.timeouts;
+    this.#connections = connections;
+  }
+
+  model(provider: ProviderConfig, id: string): Promise<Model> {
+    const name = `${provider.name}/${id}`;
+    const known = this.#models.get(name);
+    if (known) return known;
+    const model = this.#create(provider, id);
+    this.#models.set(name, model);
+    return model;
+  }
+
+  /** Whether a subscription pays for it, and not a price per token. */
+  isOnPlan(target: Target): boolean {
+    return this.#onPlan.has(target);
+  }
+
+  async #create(provider: ProviderConfig, id: string): Promise<Model> {
+    const { name, type, preset, native } = provider;
+    const vendor = vendorOf(provider);
+    const facts = await modelFacts(provider, id);
+    const codec = CODECS[vendor.protocol]({ type, preset, native, official: isOfficial(provider), model: facts });
+    const destination = hash("sha256", provider.baseUrl).slice(0, 16);
+    const targets = new LRUCache<string, Target>({ max: MAX_ACCOUNTS });
+    const { contextWindow } = facts;
+
+    const through = (account: Account): Target => {
+      const key = `${account.kind} ${account.id}`;
+      const known = targets.get(key);
+      if (known) return known;
+      const issuer = { provider: name, protocol: vendor.protocol, destination, model: id, account: account.id };
+      const endpoint = { ...this.#connections, timeouts: this.#timeouts, provider, vendor, account, issuer, codec };
+      const target: Target = {
+        issuer,
+        native,
+        codec,
+        contextWindow,
+        send: (request, context) => send(endpoint, request, context),
+      };
+      if (vendor.subscription || (account.kind === "forwarded" && account.subscription)) this.#onPlan.add(target);
+      targets.set(key, target);
+      return target;
+    };
+    return { contextWindow, through };
+  }
+}

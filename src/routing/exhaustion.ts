@@ -1,0 +1,43 @@
+import type { Failure } from "../conversation/failure.ts";
+import { blameFor, isLimit } from "./cooldowns.ts";
+
+/** Why one account of one candidate is of no use to a turn. */
+export interface Obstacle {
+  readonly failure: Failure;
+  /** When a limit ends, as far as we know. */
+  readonly until?: number;
+}
+
+/** The one failure that makes the client do the right thing about all of a turn's obstacles. */
+export function explain(
+  model: string,
+  obstacles: readonly Obstacle[],
+  last: Failure | undefined,
+  now: number,
+): Failure {
+  if (last && blameFor(last) !== "account") return last;
+  // A provider that is down may be back in a moment, so the client should retry, not wait out another's limit.
+  const passing = obstacles.findLast(({ failure }) => blameFor(failure) === "target");
+  if (passing) return passing.failure;
+
+  const limits = obstacles.filter(({ failure }) => isLimit(failure));
+  const [only] = limits;
+  if (only === undefined) {
+    return last ?? obstacles[0]?.failure ?? { kind: "unavailable", message: `No provider can serve "${model}".` };
+  }
+  const retryAfterMs = Math.max(0, Math.min(...limits.map(({ until = now }) => until)) - now);
+  if (limits.length === 1) {
+    // A balance that is used up has no time at which it comes back, and the provider's own error says so best.
+    return only.failure === last && last.kind === "quota_exhausted" ? last : { ...only.failure, retryAfterMs };
+  }
+  const kind = limits.some(({ failure }) => failure.kind === "rate_limited") ? "rate_limited" : "quota_exhausted";
+  const message = `Every account for "${model}" is at its limit. The first is free again in ${inWords(retryAfterMs)}.`;
+  return { kind, message, retryAfterMs };
+}
+
+export function inWords(ms: number): string {
+  const seconds = Math.ceil(ms / 1000);
+  if (seconds < 120) return `${seconds} s`;
+  const minutes = Math.ceil(seconds / 60);
+  return minutes < 120 ? `${minutes} min` : `${Math.round(minutes / 60)} h`;
+}
