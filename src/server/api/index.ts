@@ -3,6 +3,7 @@ import type { Services } from "../services.ts";
 import type { ApiEnv } from "./env.ts";
 import { memoryApi } from "./memory.ts";
 import { shutdownApi } from "./shutdown.ts";
+import { turnsApi } from "./turns.ts";
 
 export type { ApiEnv };
 
@@ -13,6 +14,7 @@ type Area = (services: Services) => Hono<ApiEnv>;
 const TENANT_AREAS: readonly Area[] = [
   // One line for each area.
   memoryApi,
+  turnsApi,
 ];
 
 const ADMIN_AREAS: readonly Area[] = [

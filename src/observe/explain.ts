@@ -1,0 +1,81 @@
+import { addUsage, type Usage } from "../conversation/events.ts";
+import type { AttemptRecord, DecisionReason, DecisionRecord, TurnRecord, ValueKind } from "../store/records/turn.ts";
+import { isUnpriced } from "./tally.ts";
+
+// The command line and the dashboard both explain a turn with what is here, so it imports nothing of Node's.
+
+export const VALUE_KINDS: Record<ValueKind, string> = {
+  openai_reasoning: "OpenAI reasoning",
+  anthropic_thinking: "Anthropic thinking",
+  gemini_signature: "Gemini signature",
+  chat_reasoning: "Plain reasoning",
+  compaction: "Compaction blob",
+  hosted_item: "Hosted tool item",
+  sealed_argument: "Encrypted sub-agent task",
+  item_id: "Item id",
+  file: "File",
+  routing_header: "Routing header",
+};
+
+export const ACTIONS: Record<DecisionRecord["action"], string> = {
+  keep: "kept",
+  restore: "restored",
+  strip: "stripped",
+};
+
+export const REASONS: Record<DecisionReason, string> = {
+  same_issuer: "issued by this model to this account",
+  same_account: "issued to this account",
+  same_destination: "issued by this server",
+  retention_switch: "a retention switch allows it",
+  unknown_origin: "its issuer is not on record",
+  other_provider: "issued by another provider",
+  other_destination: "issued by another server",
+  other_account: "issued to another account",
+  other_model: "issued by another model",
+  withheld_before: "withheld from this target earlier in the thread",
+  refused: "the provider refused it",
+  unverifiable: "the provider could not verify it",
+  no_successor: "the item that it led to is gone",
+};
+
+export const CAUSES: Record<AttemptRecord["cause"], string> = {
+  first: "first try",
+  retry: "retry",
+  failover: "failover",
+  rebuild: "rebuilt without a refused value",
+  recall: "follow-up after recall",
+  steering: "follow-up with steering",
+  summary: "summary of compacted history",
+};
+
+export interface TurnTotals {
+  /** The `provider/model` that was tried last. */
+  readonly target: string | undefined;
+  readonly usage: Usage | undefined;
+  readonly cost: number;
+  readonly unpriced: number;
+}
+
+export function totalsOf({ attempts }: TurnRecord): TurnTotals {
+  const last = attempts.at(-1);
+  return {
+    target: last && `${last.provider}/${last.model}`,
+    usage: attempts.reduce<Usage | undefined>((sum, { usage }) => addUsage(sum, usage), undefined),
+    cost: attempts.reduce((sum, { cost }) => sum + (cost ?? 0), 0),
+    unpriced: attempts.filter(isUnpriced).length,
+  };
+}
+
+/** Undefined if no part of the cost is known. A `+` marks a sum that leaves out attempts with no known price. */
+export function formatCost({ cost, unpriced }: { cost: number | null; unpriced: number }): string | undefined {
+  if (cost === null || (cost === 0 && unpriced > 0)) return undefined;
+  const digits = cost > 0 && cost < 0.1 ? 4 : 2;
+  const amount = Math.max(cost, cost > 0 ? 0.0001 : 0);
+  return `$${amount.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })}${unpriced > 0 ? "+" : ""}`;
+}
+
+export function formatDuration(ms: number): string {
+  if (ms < 999.5) return `${Math.round(ms)} ms`;
+  return ms < 120_000 ? `${(ms / 1000).toFixed(1)} s` : `${Math.round(ms / 60_000)} min`;
+}
