@@ -1,0 +1,91 @@
+import { call, useAction, useResource } from "../api.ts";
+import { Alert, Badge, Prose } from "../components/notices.tsx";
+import { dollars, percent, relative } from "../format.ts";
+import { t } from "../text/index.ts";
+import type { Account, Provider, ProviderList } from "./types.ts";
+
+export type { Provider, ProviderList };
+
+export const useProviders = () => useResource<ProviderList>("providers", 3_000);
+
+/** An account that is gone, or that was a client's own login, has only its id. */
+export function accountLabel(providers: readonly Provider[], used: { provider?: string; account?: string }): string {
+  const accounts = providers.find(({ name }) => name === used.provider)?.accounts;
+  return accounts?.find(({ id }) => id === used.account)?.label ?? (used.account ?? "").slice(0, 12);
+}
+
+export function ProviderHealth({ provider, onChange }: { provider: Provider; onChange(): Promise<void> }) {
+  const { name, type, preset, unusable, accounts, dailyCapUsd, spentTodayUsd = 0 } = provider;
+  const action = useAction();
+  const reset = (account: string) =>
+    action.run(() => call("POST", "accounts/reset", { provider: name, account }).then(onChange));
+  return (
+    <li class="stack tight">
+      <div class="row">
+        <span class="name">{name}</span>
+        <span class="muted grow">{preset ?? t.providers.types[type]}</span>
+        {accounts.length === 0 && !unusable && <Badge>{t.providers.credentials[credentialOf(provider)]}</Badge>}
+      </div>
+      <Alert message={unusable ?? action.error} />
+      {dailyCapUsd !== undefined && (
+        <Gauge
+          share={dailyCapUsd > 0 ? spentTodayUsd / dailyCapUsd : 1}
+          label={t.providers.spent(dollars(spentTodayUsd), dollars(dailyCapUsd))}
+        />
+      )}
+      {accounts.map((account) => (
+        <AccountHealth key={account.id} account={account} onReset={() => reset(account.id)} />
+      ))}
+    </li>
+  );
+}
+
+export const credentialOf = ({ auth, forwardsLogin }: Provider) => (forwardsLogin ? "forward" : auth);
+
+const TONES = { ready: "good", cooling: "warn", needs_login: "bad" } as const;
+
+function AccountHealth({ account, onReset }: { account: Account; onReset(): void }) {
+  const { label, state, cooldowns, quota } = account;
+  return (
+    <div class="account stack tight">
+      <div class="row">
+        <span class="grow">{label}</span>
+        {cooldowns.length > 0 && (
+          <button type="button" class="link" onClick={onReset}>
+            {t.providers.endCooldown}
+          </button>
+        )}
+        <Badge tone={TONES[state]}>{t.providers.states[state]}</Badge>
+      </div>
+      {state === "needs_login" && (
+        <small>
+          <Prose text={t.providers.logIn} />
+        </small>
+      )}
+      {cooldowns.map(({ model, reason, until }) => (
+        <small key={model}>
+          {[model, t.failures[reason], t.providers.until(relative(until))].filter(Boolean).join(" · ")}
+        </small>
+      ))}
+      {quota.map(({ name, usedPercent, windowMinutes, resetsAt }) => (
+        <Gauge
+          key={name}
+          share={usedPercent / 100}
+          label={[
+            t.providers.used(windowMinutes ? t.providers.window(windowMinutes) : name, percent(usedPercent / 100)),
+            ...(resetsAt ? [t.providers.resets(relative(resetsAt))] : []),
+          ].join(" · ")}
+        />
+      ))}
+    </div>
+  );
+}
+
+function Gauge({ share, label }: { share: number; label: string }) {
+  return (
+    <div class="gauge">
+      <progress class={share >= 0.9 ? "high" : undefined} value={Math.min(share, 1)} aria-label={label} />
+      <small aria-hidden="true">{label}</small>
+    </div>
+  );
+}

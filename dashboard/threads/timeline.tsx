@@ -1,0 +1,55 @@
+import type { AttemptRecord, TurnRecord } from "../../src/store/records/turn.ts";
+import { Empty } from "../components/notices.tsx";
+import { t } from "../text/index.ts";
+import { Turn, TurnHeadings } from "../turns/turn.tsx";
+
+/** `turns` are newest first, and so is the timeline. Under each turn is what the gateway did on the way to it. */
+export function Timeline({ turns }: { turns: readonly TurnRecord[] }) {
+  if (turns.length === 0) return <Empty title={t.turns.none} next={t.threads.noTurns} />;
+  const events = new Map<string, string[]>();
+  let previous: AttemptRecord | undefined;
+  for (const turn of turns.toReversed()) {
+    events.set(turn.id, eventsOf(turn, previous));
+    previous = answerOf(turn) ?? previous;
+  }
+  return (
+    <>
+      <TurnHeadings />
+      {turns.map((turn) => (
+        <div key={turn.id} class="moment">
+          <Turn turn={turn} />
+          {events.get(turn.id)?.map((event) => (
+            <p key={event} class="event">
+              {event}
+            </p>
+          ))}
+        </div>
+      ))}
+    </>
+  );
+}
+
+/** A side request may go to a model of its own, without moving the thread. */
+function answerOf({ purpose, attempts }: TurnRecord): AttemptRecord | undefined {
+  return purpose === "side" ? undefined : attempts.findLast(({ failure }) => failure === undefined);
+}
+
+function eventsOf(turn: TurnRecord, previous: AttemptRecord | undefined): string[] {
+  const { steered, recall } = turn;
+  const events = [
+    switchOf(turn, previous ?? turn.attempts[0]),
+    steered > 0 ? t.threads.adopted(steered) : undefined,
+    recall?.calls ? t.threads.recalled(recall.calls) : undefined,
+  ];
+  return events.filter((event) => event !== undefined);
+}
+
+function switchOf(turn: TurnRecord, from: AttemptRecord | undefined): string | undefined {
+  const to = answerOf(turn);
+  if (!from || !to) return undefined;
+  const failure = turn.attempts.find((attempt) => attempt.failure)?.failure;
+  const why = failure && t.failures[failure];
+  const [before, after] = [`${from.provider}/${from.model}`, `${to.provider}/${to.model}`];
+  if (before !== after) return t.threads.switched(before, after, why);
+  return from.account === to.account ? undefined : t.threads.switchedAccount(to.provider, why);
+}

@@ -1,0 +1,77 @@
+import { inputTokens } from "../../src/conversation/events.ts";
+import { formatDuration } from "../../src/observe/explain.ts";
+import { isUnpriced } from "../../src/observe/tally.ts";
+import type { AttemptRecord, DecisionRecord, TurnRecord } from "../../src/store/records/turn.ts";
+import { useResource } from "../api.ts";
+import { Badge } from "../components/notices.tsx";
+import { dollars, whole } from "../format.ts";
+import { accountLabel, type ProviderList } from "../providers/accounts.tsx";
+import { t } from "../text/index.ts";
+
+export function Attempts({ turn }: { turn: TurnRecord }) {
+  const providers = useResource<ProviderList>("providers").data?.providers ?? [];
+  const { attempts, outcome } = turn;
+  if (attempts.length === 0) return <p class="muted">{t.turns.noAttempts}</p>;
+  return (
+    <ol class="attempts">
+      {attempts.map((attempt, index) => (
+        <Attempt
+          key={index}
+          attempt={attempt}
+          account={accountLabel(providers, attempt)}
+          running={outcome === "running" && index === attempts.length - 1 && attempt.failure === undefined}
+        />
+      ))}
+    </ol>
+  );
+}
+
+function Attempt({ attempt, account, running }: { attempt: AttemptRecord; account: string; running: boolean }) {
+  const { usage, failure, status, cost, decisions, losses } = attempt;
+  const figures = [
+    t.causes[attempt.cause],
+    account,
+    formatDuration(attempt.durationMs),
+    usage && t.turns.tokens(whole(inputTokens(usage)), whole(usage.cacheRead), whole(usage.output)),
+    cost !== undefined ? dollars(cost) : !running && isUnpriced(attempt) && t.turns.costUnknown,
+  ];
+  return (
+    <li>
+      <div class="row">
+        <span class="name">{`${attempt.provider}/${attempt.model}`}</span>
+        {failure ? (
+          <Badge tone="bad">{status ? `${t.failures[failure]} · ${status}` : t.failures[failure]}</Badge>
+        ) : (
+          <Badge tone="good">{t.turns.outcomes[running ? "running" : "completed"]}</Badge>
+        )}
+      </div>
+      <p class="muted">{figures.filter(Boolean).join(" · ")}</p>
+      <ul class="decisions">
+        {decisions.length === 0 && <li class="muted">{t.turns.noDecisions}</li>}
+        {decisions.map((decision, index) => (
+          <Decision key={index} decision={decision} />
+        ))}
+        {losses.map((loss) => (
+          <li key={loss}>
+            <span class="verdict strip">{t.turns.notCarried}</span> {loss}
+          </li>
+        ))}
+      </ul>
+    </li>
+  );
+}
+
+function Decision({ decision }: { decision: DecisionRecord }) {
+  const { kind, count, action, reason, issuedBy, first, last } = decision;
+  return (
+    <li>
+      <span>
+        {t.valueKinds[kind]} × {count}
+      </span>
+      <span class={`verdict ${action}`}>{t.turns.verdict(t.actions[action], t.reasons[reason])}</span>
+      <span class="muted">
+        {[issuedBy, first >= 0 && t.turns.positions(first + 1, last + 1)].filter(Boolean).join(" · ")}
+      </span>
+    </li>
+  );
+}
