@@ -61,7 +61,7 @@ describe("capture", () => {
   });
 });
 
-test("colour codes hide neither a word nor a secret", () => {
+it("colour codes hide neither a word nor a secret", () => {
   const text = `\x1b[1;31mFAIL\x1b[0m with \x1b[32mghp_${"a1".repeat(15)}\x1b[0m`;
   expect(memoriesOf({ type: "tool_result", callId: "c", parts: [{ type: "text", text }] })).toEqual([
     { role: "tool_result", text: "FAIL with [redacted]" },
