@@ -51,7 +51,7 @@ export class SseReader {
     } else if (line.startsWith("data:") || line === "data") {
       const value = line.slice(line[5] === " " ? 6 : 5);
       this.#data = this.#data === undefined ? value : `${this.#data}\n${value}`;
-    } else if (line.startsWith("event:")) {
+    } else if (line.startsWith("event:") || line === "event") {
       this.#event = line.slice(line[6] === " " ? 7 : 6) || undefined;
     }
   }

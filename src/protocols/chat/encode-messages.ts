@@ -1,8 +1,9 @@
-import { type Item, isFromModel, isInstruction, type Message, type ToolResult } from "../../conversation/items.ts";
+import { type Item, isFromModel, type Message, type ToolResult } from "../../conversation/items.ts";
 import { memoizeWith } from "../../conversation/memoize.ts";
-import type { Text } from "../../conversation/text.ts";
+import type { ModelRequest } from "../../conversation/request.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, type WritableObject } from "../../wire/json-write.ts";
+import { asUserMessage } from "../instruction-text.ts";
 import { joinTexts } from "../join-texts.ts";
 import { encodeAssistant } from "./encode-assistant.ts";
 import { encodeContent, encodePart, isMedia, lossesIn, textsOf } from "./encode-content.ts";
@@ -16,20 +17,16 @@ interface Encoded {
 }
 
 export function encodeMessages(
-  system: readonly Text[],
-  items: readonly Item[],
+  { system, items }: Pick<ModelRequest, "system" | "items">,
   quirks: ChatQuirks,
   losses: Set<string>,
 ): Writable[] {
   const messages: Writable[] = [];
   // Many chat templates take one system message only.
-  const opening = items.slice(0, endOfRun(items, 0, isForeignInstruction)).filter(isInstruction);
-  const instructions = [...system, ...opening.flatMap((message) => textsOf(message.parts))];
-  if (instructions.length > 0) messages.push({ role: "system", content: joinTexts(instructions, "\n\n") });
-  for (const loss of opening.flatMap((message) => lossesIn(message.parts, false))) losses.add(loss);
+  if (system.length > 0) messages.push({ role: "system", content: joinTexts(system, "\n\n") });
 
   let media: WritableObject[] = [];
-  for (let at = opening.length, next = at; at < items.length; at = next) {
+  for (let at = 0, next = at; at < items.length; at = next) {
     const item = items[at] as Item;
     next = isFromModel(item) ? endOfStep(items, at) : at + 1;
     const encoded = isFromModel(item) ? encodeStep(items.slice(at, next), quirks) : encodeInput(item, quirks);
@@ -44,24 +41,15 @@ export function encodeMessages(
   return messages;
 }
 
-function isForeignInstruction(item: Item): boolean {
-  return isInstruction(item) && item.wire?.protocol !== "chat";
-}
-
-function endOfRun(items: readonly Item[], start: number, belongs: (item: Item) => boolean): number {
-  let end = start;
-  while (end < items.length && belongs(items[end] as Item)) end++;
-  return end;
-}
-
 /** Two messages of a Chat client stay two. */
 function endOfStep(items: readonly Item[], start: number): number {
   let entry: object | undefined;
-  return endOfRun(items, start, (item) => {
-    const own = item.wire?.protocol === "chat" ? item.wire.entry : undefined;
+  for (let end = start; ; end++) {
+    const item = items[end];
+    const own = item?.wire?.protocol === "chat" ? item.wire.entry : undefined;
     entry ??= own;
-    return isFromModel(item) && (own === undefined || own === entry);
-  });
+    if (item === undefined || !isFromModel(item) || (own !== undefined && own !== entry)) return end;
+  }
 }
 
 const steps = new WeakMap<Item, { step: readonly Item[]; quirks: ChatQuirks; encoded: Encoded }>();
@@ -92,7 +80,8 @@ const encodeInput = memoizeWith((item: Item, quirks: ChatQuirks): Encoded => {
   return { message: undefined, losses: [`item:${item.type}`] };
 });
 
-function encodeMessage({ role, parts, wire }: Message, quirks: ChatQuirks): Encoded {
+function encodeMessage(message: Message, quirks: ChatQuirks): Encoded {
+  const { role, parts, wire } = message;
   if (wire?.protocol === "chat") {
     const refused = role === "developer" && !quirks.developerRole;
     return { message: refused ? patchJson(wire.json, { role: "system" }) : wire.json, losses: [] };
@@ -102,11 +91,9 @@ function encodeMessage({ role, parts, wire }: Message, quirks: ChatQuirks): Enco
     const content = encodeContent(parts);
     return { message: { role, content: content.length > 0 ? content : "(empty)" }, losses };
   }
-  const text = joinTexts(textsOf(parts), "\n\n");
-  if (text.length === 0) return { message: undefined, losses };
   const late = quirks.lateInstructionRole;
-  const content = late === "system" ? text : joinTexts(["<system-reminder>", text, "</system-reminder>"], "\n");
-  return { message: { role: late, content }, losses };
+  const content = joinTexts(textsOf(late === "user" ? asUserMessage(message).parts : parts), "\n\n");
+  return { message: content.length > 0 ? { role: late, content } : undefined, losses };
 }
 
 function encodeResult({ callId, parts, isError, wire }: ToolResult): Encoded {

@@ -1,10 +1,13 @@
 import { memoizeWith } from "../../conversation/memoize.ts";
-import type { Effort, ModelRequest, OutputFormat, Settings } from "../../conversation/request.ts";
+import type { ModelRequest, OutputFormat } from "../../conversation/request.ts";
 import type { RawJson, Text } from "../../conversation/text.ts";
 import type { FunctionTool, Tool, ToolChoice, WebSearch } from "../../conversation/tools.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, type WritableObject, writeJson } from "../../wire/json-write.ts";
 import type { EncodedRequest } from "../codec.ts";
+import { splitInstructions } from "../instruction-text.ts";
+import { objectSchema } from "../json-objects.ts";
+import { effortOf } from "../thinking-budget.ts";
 import { encodeMessages } from "./encode-messages.ts";
 import type { ChatQuirks } from "./quirks.ts";
 
@@ -14,7 +17,6 @@ export function encodeRequest(request: ModelRequest, quirks: ChatQuirks): Encode
   const losses = new Set<string>();
   const { wire, settings } = request;
   const body = wire === undefined ? translatedMembers(request, quirks, losses) : ownMembers(wire, quirks);
-  const system = wire === undefined ? [...request.system, ...formatInstruction(settings.format, quirks)] : [];
 
   const reasons = settings.reasoning?.effort !== "none";
   for (const name of reasons ? [...quirks.refused, ...quirks.refusedWhileReasoning] : quirks.refused) {
@@ -22,12 +24,18 @@ export function encodeRequest(request: ModelRequest, quirks: ChatQuirks): Encode
     body[name] = undefined;
   }
   body.model = quirks.model;
-  body.messages = encodeMessages(system, request.items, quirks, losses);
+  body.messages = encodeMessages(withInstructions(request, quirks), quirks, losses);
   body.stream = true;
   const options = wire?.members.get("stream_options");
   const hasOptions = options !== undefined && Json.parse(options).kind === "object";
   body.stream_options = hasOptions ? patchJson(options, { include_usage: true }) : { include_usage: true };
   return { path: "/chat/completions", body, losses: [...losses] };
+}
+
+function withInstructions(request: ModelRequest, quirks: ChatQuirks): Pick<ModelRequest, "system" | "items"> {
+  if (request.wire !== undefined) return { system: [], items: request.items };
+  const { system, items } = splitInstructions(request);
+  return { system: [...system, ...formatInstruction(request.settings.format, quirks)], items };
 }
 
 function ownMembers({ members, addedTools = [] }: NonNullable<ModelRequest["wire"]>, quirks: ChatQuirks): Members {
@@ -62,7 +70,7 @@ function translatedMembers({ tools, settings }: ModelRequest, quirks: ChatQuirks
   };
   if (format?.type === "schema" && !quirks.outputSchema) losses.add("parameter:output_schema");
 
-  const effort = effortOf(settings.reasoning);
+  const effort = settings.reasoning && effortOf(settings.reasoning);
   if (effort !== undefined && quirks.efforts[effort] === undefined) losses.add("parameter:reasoning_effort");
   else if (effort !== undefined) Object.assign(body, quirks.efforts[effort]);
 
@@ -72,13 +80,6 @@ function translatedMembers({ tools, settings }: ModelRequest, quirks: ChatQuirks
     if (extensions[name] !== undefined && body[name] === undefined) losses.add(`parameter:${name}`);
   }
   return body;
-}
-
-function effortOf(reasoning: Settings["reasoning"]): Effort | undefined {
-  const budget = reasoning?.budgetTokens;
-  if (reasoning?.effort !== undefined || budget === undefined) return reasoning?.effort;
-  if (budget <= 4096) return "low";
-  return budget <= 16_384 ? "medium" : "high";
 }
 
 const encodeTools = memoizeWith((tools: readonly Tool[], quirks: ChatQuirks): { json?: RawJson; losses: string[] } => {
@@ -97,14 +98,6 @@ function encodeFunction({ name, description, schema, strict }: FunctionTool): Wr
     type: "function",
     function: { name, description, parameters: objectSchema(schema), strict: strict || undefined },
   };
-}
-
-/** Servers refuse parameters that do not say that they are an object, and some a schema without `properties`. */
-function objectSchema(schema: RawJson | undefined): Writable {
-  if (schema === undefined) return { type: "object", properties: {} };
-  const json = Json.parse(schema);
-  const [type, properties] = [json.get("type"), json.get("properties")];
-  return type && properties ? schema : patchJson(json, { type: type ?? "object", properties: properties ?? {} });
 }
 
 function encodeSearch({ allowedDomains, blockedDomains, maxUses }: WebSearch, type: string): WritableObject {

@@ -3,6 +3,7 @@ import type { Failure } from "../../conversation/failure.ts";
 import { type OutputItem, textMessage } from "../../conversation/items.ts";
 import { asFields, asList, asString, type Fields, parseJson } from "../../wire/unknown.ts";
 import type { ReplyReader } from "../codec.ts";
+import { malformed, STREAM_CUT } from "../reply-failures.ts";
 import { type Chunk, flawIn, relayable, saysMore, toChunk, without } from "./chunk.ts";
 import { classifyInStream } from "./failures.ts";
 import { REASONING_KEYS, StreamedReasoning } from "./reasoning.ts";
@@ -52,15 +53,16 @@ export class ChatReader implements ReplyReader {
     const body = asFields(parseJson(frame.data));
     if (body !== undefined) this.#readChunk(toChunk(frame, body), events);
     else if (frame.data.trim() === "[DONE]" || this.#finishReason !== undefined) this.finish(events);
-    else this.#fail(malformed("an event is not a JSON object"), events);
+    else this.#fail(malformed("an event is not a JSON object").failure, events);
   }
 
   finish(events: ReplyEvent[]): void {
     if (this.#state === "ended") return;
     const early = EARLY_STOPS.get(this.#finishReason ?? "");
     if (this.#finishReason === undefined) {
-      this.#fail({ kind: "cut", message: "The provider's stream ended before its reply was complete." }, events);
-    } else if (early === undefined && this.#calls.hasNameless) this.#fail(malformed("a tool call has no name"), events);
+      this.#fail(STREAM_CUT, events);
+    } else if (early === undefined && this.#calls.hasNameless)
+      this.#fail(malformed("a tool call has no name").failure, events);
     else this.#end(early, events);
   }
 
@@ -93,7 +95,7 @@ export class ChatReader implements ReplyReader {
   #takeCalls(chunk: Chunk): Failure | undefined {
     let flaw = flawIn(chunk);
     for (const piece of asList(chunk.delta.tool_calls)) flaw ??= this.#calls.add(piece);
-    return flaw === undefined ? undefined : malformed(flaw);
+    return flaw === undefined ? undefined : malformed(flaw).failure;
   }
 
   #start(body: Fields, events: ReplyEvent[]): void {
@@ -202,8 +204,4 @@ export class ChatReader implements ReplyReader {
     this.#state = "ended";
     events.push({ type: "failed", failure });
   }
-}
-
-function malformed(flaw: string): Failure {
-  return { kind: "malformed_reply", message: `The provider's stream is malformed: ${flaw}.` };
 }
