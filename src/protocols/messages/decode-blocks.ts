@@ -3,6 +3,7 @@ import { memoize } from "../../conversation/memoize.ts";
 import { EFFORTS, type Effort } from "../../conversation/request.ts";
 import { tokenIn } from "../../conversation/tokens.ts";
 import type { Json } from "../../wire/json.ts";
+import { decodeTool } from "./decode-tools.ts";
 
 export interface DecodedEntry {
   readonly items: readonly Item[];
@@ -41,7 +42,10 @@ function typeOf(block: Json): string {
 }
 
 function decodeInput(block: Json, role: "user" | "system", wire: Wire): Item {
-  if (typeOf(block) !== "tool_result") return { type: "message", role, parts: decodeParts(block), wire };
+  const type = typeOf(block);
+  const definition = type === "tool_addition" ? block.need("tool").get("definition") : undefined;
+  if (definition !== undefined) return { type: "tools", tools: [decodeTool(definition)], wire };
+  if (type !== "tool_result") return { type: "message", role, parts: decodeParts(block), wire };
   return {
     type: "tool_result",
     callId: block.need("tool_use_id").string(),

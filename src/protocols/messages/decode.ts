@@ -3,13 +3,14 @@ import type { Item } from "../../conversation/items.ts";
 import { memoize } from "../../conversation/memoize.ts";
 import { type ClientRequest, EFFORTS, type Effort, type Settings } from "../../conversation/request.ts";
 import type { Text } from "../../conversation/text.ts";
-import type { Tool, ToolChoice } from "../../conversation/tools.ts";
+import type { ToolChoice } from "../../conversation/tools.ts";
 import type { Body } from "../../wire/body.ts";
 import type { Headers } from "../../wire/headers.ts";
 import type { Json } from "../../wire/json.ts";
 import { effortOf } from "../thinking-budget.ts";
 import { afterBillingLine, opensWithBillingLine } from "./billing-line.ts";
 import { blocksOf, decodeEntry } from "./decode-blocks.ts";
+import { decodeTools, strings } from "./decode-tools.ts";
 import { readHints } from "./hints.ts";
 
 /** Translated, or of no consequence to the answer. */
@@ -65,33 +66,6 @@ const decodeSystem = memoize((system: Json): readonly Text[] =>
     .map((text) => (opensWithBillingLine(text) ? afterBillingLine(text) : text.text()))
     .filter((text) => text !== ""),
 );
-
-const decodeTools = memoize((tools: Json): readonly Tool[] => tools.list().map(decodeTool));
-
-function decodeTool(tool: Json): Tool {
-  const type = tool.get("type")?.string() ?? "custom";
-  if (type.startsWith("web_search")) {
-    return {
-      kind: "web_search",
-      allowedDomains: strings(tool.get("allowed_domains")),
-      blockedDomains: strings(tool.get("blocked_domains")),
-      maxUses: tool.get("max_uses")?.number(),
-    };
-  }
-  if (type !== "custom") return { kind: "hosted", name: type };
-  return {
-    kind: "function",
-    name: tool.need("name").string(),
-    description: tool.get("description")?.text(),
-    schema: tool.need("input_schema").object().raw(),
-    strict: tool.get("strict")?.boolean(),
-    deferred: tool.get("defer_loading")?.boolean(),
-  };
-}
-
-function strings(list: Json | undefined): string[] | undefined {
-  return list?.list().map((element) => element.string());
-}
 
 function decodeSettings(body: Body, latestEffort: Effort | undefined): Settings {
   const choice = body.get("tool_choice");

@@ -1,8 +1,8 @@
-import { type Item, isFromModel, isInstruction, type WireEntry } from "../../conversation/items.ts";
+import { type Item, isFromModel, isInstruction, type Message, type WireEntry } from "../../conversation/items.ts";
 import { memoize } from "../../conversation/memoize.ts";
 import { RawJson } from "../../conversation/text.ts";
 import { Json } from "../../wire/json.ts";
-import { patchJson, type Writable } from "../../wire/json-write.ts";
+import { patchJson, type Writable, writeJson } from "../../wire/json-write.ts";
 import { asUserMessage } from "../instruction-text.ts";
 import { type Block, encodeItem } from "./encode-blocks.ts";
 import type { MessagesQuirks } from "./quirks.ts";
@@ -15,7 +15,15 @@ export interface Entry {
   origin?: WireEntry;
 }
 
-const demote = memoize(asUserMessage);
+/** Claude Code's last breakpoint is often on a system message, and without it the whole history would be read uncached. */
+const demote = memoize((instruction: Message): Message => {
+  const message = asUserMessage(instruction);
+  const own = instruction.wire?.protocol === "messages" ? Json.parse(instruction.wire.json) : undefined;
+  const mark = own?.kind === "object" ? own.get("cache_control") : undefined;
+  const [block] = mark === undefined ? [] : encodeItem(message).blocks;
+  if (block === undefined) return message;
+  return { ...message, wire: { protocol: "messages", json: writeJson(marked(block, mark)) } };
+});
 
 export function groupItems(items: readonly Item[], quirks: MessagesQuirks, losses: Set<string>): Entry[] {
   const entries: Entry[] = [];
@@ -48,7 +56,7 @@ function place(item: Item, entries: Entry[]): void {
 }
 
 function roleOf(item: Item): Entry["role"] {
-  if (isInstruction(item)) return "system";
+  if (isInstruction(item) || item.type === "tools") return "system";
   return isFromModel(item) || item.type === "compaction" ? "assistant" : "user";
 }
 
@@ -74,12 +82,12 @@ export const BREAKPOINT = { type: "ephemeral" };
 /** Marks the entry's last block as the end of a prefix to cache. */
 export function writeCachedEntry(entry: Entry): Writable {
   const content = blocksOf(entry);
-  const last = content.pop() ?? {};
-  const mark = { cache_control: BREAKPOINT };
-  return {
-    role: entry.role,
-    content: [...content, last instanceof RawJson ? patchJson(last, mark) : { ...last, ...mark }],
-  };
+  content.push(marked(content.pop() ?? {}));
+  return { role: entry.role, content };
+}
+
+function marked(block: Block, mark: Writable = BREAKPOINT): Block {
+  return block instanceof RawJson ? patchJson(block, { cache_control: mark }) : { ...block, cache_control: mark };
 }
 
 /** Errors name a block as `messages.1.content.0`. */

@@ -1,6 +1,7 @@
-import { type Item, textOf } from "../../conversation/items.ts";
+import { type Item, isInstruction, textOf } from "../../conversation/items.ts";
 import { memoize } from "../../conversation/memoize.ts";
 import type { ModelRequest, ThreadHints } from "../../conversation/request.ts";
+import type { RawJson } from "../../conversation/text.ts";
 import { isCallable } from "../../conversation/tools.ts";
 import type { Body } from "../../wire/body.ts";
 import { type Headers, header } from "../../wire/headers.ts";
@@ -17,7 +18,7 @@ export function readHints(body: Body, headers: Headers, request: ModelRequest): 
     agent: header(headers, "x-claude-code-agent-id"),
     run: header(headers, "x-claude-code-prompt-id"),
     purpose: declaredPurpose(headers) ?? inferredPurpose(request, session !== undefined),
-    workingDirectory: findWorkingDirectory(body),
+    workingDirectory: findWorkingDirectory(body, request.items),
   };
 }
 
@@ -59,7 +60,8 @@ function inferredPurpose({ items, tools, settings }: ModelRequest, isClaudeCode:
 const PROMPTS: readonly [Purpose, RegExp][] = [
   ["compaction", /^(?:CRITICAL: Respond with TEXT ONLY[\s\S]{0,1000}?)?Your task is to create a detailed summary of /],
   ["side", /^\[SUGGESTION MODE:/],
-  ["side", /^<system-reminder>This is a side question from the user/],
+  ["side", /^(?:<system-reminder>\s*)?This is a side question from the user\. /],
+  ["side", /^The user stepped away and is coming back\. Recap /],
 ];
 
 const purposeOfPrompt = memoize((item: Item): Purpose => {
@@ -68,18 +70,20 @@ const purposeOfPrompt = memoize((item: Item): Purpose => {
   return PROMPTS.find(([, pattern]) => pattern.test(text))?.[0] ?? "turn";
 });
 
-/** Claude Code describes its environment in the system prompt, or in one of the first messages. */
-function findWorkingDirectory(body: Body): string | undefined {
-  for (const json of [body.get("system"), ...(body.history?.slice(0, 3) ?? [])]) {
-    const directory = json && workingDirectoryIn(json);
-    if (directory) return directory;
-  }
-  return undefined;
+/** Claude Code describes its environment in the system prompt, the first message or a system message. */
+function findWorkingDirectory(body: Body, items: readonly Item[]): string | undefined {
+  const system = body.get("system");
+  const isDescription = (item: Item, at: number) => at === 0 || isInstruction(item);
+  const directoryOf = (item: Item | undefined) => item?.wire?.entry && workingDirectoryIn(item.wire.entry.json);
+  return (
+    (system && workingDirectoryIn(system)) ||
+    directoryOf(items.find((item, at) => isDescription(item, at) && directoryOf(item)))
+  );
 }
 
 const WORKING_DIRECTORY = /(?:\\n| - )(?:Primary working|Working) directory: ((?:[^"\\]|\\[^n]){1,4096})/;
 
-const workingDirectoryIn = memoize((json: Json): string => {
+const workingDirectoryIn = memoize((json: RawJson): string => {
   const bytes = json.bytes.subarray(json.start, json.end);
   for (let at = bytes.indexOf("orking directory: "); at >= 0; at = bytes.indexOf("orking directory: ", at + 1)) {
     const encoded = WORKING_DIRECTORY.exec(bytes.toString("utf8", Math.max(0, at - 16), at + 4200))?.[1];

@@ -35,7 +35,7 @@ export class MessagesReader implements ReplyReader {
       if (event === undefined) throw malformed("an event is not a JSON object");
       const type = asString(event.type) ?? frame.event ?? (event.error === undefined ? undefined : "error");
       // Claude Code and the SDKs need the `event:` line, which some compatible servers leave out.
-      const relayed = !this.#relay ? undefined : frame.event === undefined ? { ...frame, event: type } : frame;
+      const relayed = !this.#relay ? undefined : frame.event === type ? frame : { ...frame, event: type };
       if (type === "error") this.#fail(classifyEvent(event, frame.data), events, relayed);
       else this.#take(type, event, frame.data, relayed, events);
     } catch (error) {
@@ -54,7 +54,7 @@ export class MessagesReader implements ReplyReader {
     } else if (this.#state === "waiting") throw malformed(`${type} came before message_start`);
     else if (type === "content_block_delta") this.#delta(event, frame, events);
     else if (type === "content_block_start") this.#startBlock(event.index, data, frame, events);
-    else if (type === "content_block_stop") this.#stopBlock(event.index as number, frame, events);
+    else if (type === "content_block_stop") this.#stopBlock(event, frame, events);
     else if (type === "message_delta") this.#noteEnding(event, frame);
     else if (type === "message_stop") this.#end(events);
     else if (frame !== undefined) events.push({ type: "other", index: event.index as number, frame });
@@ -92,10 +92,17 @@ export class MessagesReader implements ReplyReader {
     else if (frame !== undefined) events.push({ type: "other", index, frame });
   }
 
-  #stopBlock(index: number, frame: Frame | undefined, events: ReplyEvent[]): void {
+  #stopBlock(event: Fields, frame: Frame | undefined, events: ReplyEvent[]): void {
+    const index = event.index as number;
     const block = this.#block(index);
     this.#open.delete(index);
     this.#settleDoubt(events);
+    if (event.incomplete === true) {
+      // The block is withdrawn, and a fallback model's first block takes its index.
+      this.#seen.delete(index);
+      if (frame !== undefined) events.push({ type: "other", index, frame });
+      return;
+    }
     if (block.mayBeCutShort) {
       this.#doubtful = { index, block, frame };
       return;

@@ -90,9 +90,11 @@ export class MessagesWriter implements ReplyWriter {
     const block = event.index === undefined ? undefined : this.#open.get(event.index);
     if (!block?.renumbered) frames.push(frame);
     else frames.push({ ...frame, data: patchJson(RawJson.of(frame.data), { index: block.index }).toString() });
-    if (event.type !== "item_end") return;
-    this.#open.delete(event.index);
-    if (this.#content && block?.index !== undefined) this.#content[block.index] = event.item.wire?.json;
+    if (frame.event !== "content_block_stop" || block?.index === undefined) return;
+    this.#open.delete(event.index as number);
+    // A stop that finishes no item withdraws its block, whose number is free again.
+    if (event.type !== "item_end") this.#blocks = block.index;
+    else if (this.#content) this.#content[block.index] = event.item.wire?.json;
   }
 
   #translate(event: ContentEvent, frames: Frame[]): void {
