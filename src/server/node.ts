@@ -6,6 +6,7 @@ import { createAccess } from "./access/access.ts";
 import { isLoopback } from "./access/origin.ts";
 import { createHistoryCache } from "./body/history-cache.ts";
 import { Capacity } from "./capacity.ts";
+import { SignInCodes } from "./dashboard/sign-in-codes.ts";
 import { dispatch } from "./dispatch.ts";
 import { DEFAULT_HOST, DEFAULT_PORT, type Gateway, type GatewayOptions } from "./gateway.ts";
 import { listen } from "./listener.ts";
@@ -15,7 +16,9 @@ import { startPruning } from "./pruning.ts";
 import type { Services } from "./services.ts";
 import { upgrade } from "./upgrade.ts";
 
-export interface NodeOptions extends GatewayOptions, Pick<ObserverOptions, "now" | "echo"> {}
+export interface NodeOptions extends GatewayOptions, Pick<ObserverOptions, "now" | "echo"> {
+  readonly demo?: boolean;
+}
 
 /** A gateway, with what only our own commands and tests may see of it. */
 export interface GatewayNode extends Gateway {
@@ -91,6 +94,8 @@ async function openParts(options: NodeOptions, host: string, closers: Closers) {
     access: createAccess({ store, exposed, adminToken: adminToken(home, env) }),
     capacity: new Capacity(() => config.current().limits),
     histories: createHistoryCache(config.current().limits.historyCacheBytes),
+    signInCodes: new SignInCodes(now),
+    demo: options.demo ?? false,
   };
 }
 

@@ -5,6 +5,7 @@ import { chatClient } from "../protocols/chat/client.ts";
 import type { ClientCodec } from "../protocols/codec.ts";
 import { messagesClient } from "../protocols/messages/client.ts";
 import { compactClient, responsesClient } from "../protocols/responses/client.ts";
+import { DASHBOARD_PATHS, serveDashboard, serveSignIn } from "./dashboard/routes.ts";
 import type { Exchange } from "./exchange.ts";
 import { serveTokenCount, serveTurn } from "./inference.ts";
 import { modelsBody } from "./pending.ts";
@@ -35,6 +36,8 @@ export const ROUTES: readonly Route[] = [
   { method: "GET", path: "/healthz", open: "probe", serve: serveHealth },
   { method: "GET", path: "/readyz", open: "probe", serve: serveReadiness },
   { method: "GET", path: "/metrics", serve: serveMetrics },
+  { method: "GET", path: DASHBOARD_PATHS, open: "page", serve: serveDashboard },
+  { method: "POST", path: "/sign-in", open: "page", serve: serveSignIn },
   { method: "*", path: /^\/api\//, serve: async (exchange) => (await import("./api/serve.ts")).serveApi(exchange) },
 ];
 

@@ -8,6 +8,7 @@ import type { Turns } from "../turn/ports.ts";
 import type { Access } from "./access/access.ts";
 import type { HistoryCache } from "./body/history-cache.ts";
 import type { Capacity } from "./capacity.ts";
+import type { SignInCodes } from "./dashboard/sign-in-codes.ts";
 import type { Routing } from "./pending.ts";
 
 /** The tenant of every request that comes without a client key. */
@@ -25,6 +26,9 @@ export interface Services {
   readonly access: Access;
   readonly capacity: Capacity;
   readonly histories: HistoryCache;
+  readonly signInCodes: SignInCodes;
+  /** Whether the providers and the traffic are simulated. */
+  readonly demo: boolean;
   /** The config in force, and the router that goes with it. */
   current(): { config: Config; router: Router };
   /** In epoch milliseconds. */

@@ -12,7 +12,9 @@ export function addServeCommand(program: Command): void {
         .argParser(parsePort),
     )
     .option("--host <host>", "the address to listen on; any but loopback needs a client key", parseHost, DEFAULT_HOST)
-    .action(async (options: { host: string; port: number }) => {
+    .option("--demo", "run on simulated providers, with simulated traffic and a throwaway store")
+    .action(async ({ demo, ...options }: { host: string; port: number; demo?: boolean }) => {
+      if (demo) return (await import("../demo/demo.ts")).serveDemo(options);
       const { serve } = await import("../serve.ts");
       await serve(options);
     });

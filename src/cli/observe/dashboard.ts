@@ -1,11 +1,16 @@
 import { spawn } from "node:child_process";
-import { requireGateway } from "../gateway-client.ts";
+import { locateDemoHome } from "../demo/home.ts";
+import { findGateway, type GatewayClient, requireGateway } from "../gateway-client.ts";
 import { print } from "../output.ts";
 
-export async function openDashboard(options: { print?: boolean }): Promise<void> {
-  const gateway = await requireGateway();
+export async function signInLink(gateway: GatewayClient): Promise<string> {
   const { code } = await gateway.call<{ code: string }>("POST", "/api/sign-in-codes");
-  const link = `${gateway.url}/#code=${code}`;
+  return `${gateway.url}/#code=${code}`;
+}
+
+export async function openDashboard(options: { print?: boolean }): Promise<void> {
+  const gateway = (await findGateway()) ?? (await findGateway(locateDemoHome())) ?? (await requireGateway());
+  const link = await signInLink(gateway);
   if (options.print) return print(link);
   openBrowser(link);
   print(`If no browser opens, go to this link. It works once, within five minutes.\n${link}`);

@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import type { Services } from "../services.ts";
+import { dashboardApi } from "./dashboard.ts";
 import type { ApiEnv } from "./env.ts";
 import { memoryApi } from "./memory.ts";
 import { shutdownApi } from "./shutdown.ts";
@@ -19,6 +20,7 @@ const TENANT_AREAS: readonly Area[] = [
 
 const ADMIN_AREAS: readonly Area[] = [
   // One line for each area.
+  dashboardApi,
   shutdownApi,
 ];
 
