@@ -1,4 +1,5 @@
 import { pruneMemory } from "../memory/upkeep.ts";
+import { RESPONSE_LIFETIME_MS } from "./responses/stored.ts";
 import type { Services } from "./services.ts";
 
 const DAY_MS = 86_400_000;
@@ -12,6 +13,7 @@ type Parts = Pick<Services, "store" | "config" | "observer" | "now">;
 const PRUNERS: readonly ((parts: Parts, now: number) => Promise<number>)[] = [
   ({ store }, now) => store.pruneLedger({ before: now - LEDGER_DAYS * DAY_MS }),
   ({ store }, now) => store.pruneThreads({ before: now - LEDGER_DAYS * DAY_MS }),
+  ({ store }, now) => store.pruneResponses({ before: now - RESPONSE_LIFETIME_MS }),
   ({ store, config }, now) => pruneMemory(store, config.current().memory, now),
 ];
 

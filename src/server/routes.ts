@@ -10,6 +10,7 @@ import type { Exchange } from "./exchange.ts";
 import { serveTokenCount, serveTurn } from "./inference.ts";
 import { modelsBody } from "./pending.ts";
 import { respond, respondJson } from "./reply.ts";
+import { compactResponse, createResponse, deleteStoredResponse, getStoredResponse } from "./responses/routes.ts";
 
 export type Route = {
   readonly method: "GET" | "POST" | "DELETE" | "*";
@@ -26,9 +27,13 @@ function post(path: string, codec: ClientCodec, serve: (exchange: Exchange, code
   return { method: "POST", path, codec, serve: (exchange) => serve(exchange, codec) } as const satisfies Route;
 }
 
+const STORED_RESPONSE = /^\/v1\/responses\/(?!compact$)[^/]+$/;
+
 export const ROUTES: readonly Route[] = [
-  post("/v1/responses", responsesClient, serveTurn),
-  post("/v1/responses/compact", compactClient, serveTurn),
+  post("/v1/responses", responsesClient, createResponse),
+  post("/v1/responses/compact", compactClient, compactResponse),
+  { method: "GET", path: STORED_RESPONSE, codec: responsesClient, serve: getStoredResponse },
+  { method: "DELETE", path: STORED_RESPONSE, codec: responsesClient, serve: deleteStoredResponse },
   post("/v1/messages", messagesClient, serveTurn),
   post("/v1/messages/count_tokens", messagesClient, serveTokenCount),
   post("/v1/chat/completions", chatClient, serveTurn),

@@ -1,17 +1,22 @@
 import { type IncomingMessage, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
+import { FailureError } from "../conversation/failure.ts";
 import { mintToken } from "../conversation/tokens.ts";
+import { pathOf } from "./dispatch.ts";
 import { reportFailure } from "./failures.ts";
 import { encodePlainFailure } from "./reply.ts";
 import type { Services } from "./services.ts";
 
-/** Answers a request for a WebSocket. On 426, Codex falls back to HTTP at once. */
-export async function upgrade(services: Services, request: IncomingMessage, socket: Duplex, _head: Buffer) {
+/** Answers a request for a WebSocket. */
+export async function upgrade(services: Services, request: IncomingMessage, socket: Duplex, head: Buffer) {
   // Node has taken its own listener off, and an unheard error would end the process.
   socket.on("error", () => {});
   try {
     await services.access.identify(request.headers);
-    refuse(socket, { ...encodePlainFailure({ kind: "invalid_request", message: "Use HTTP." }), status: 426 });
+    if (pathOf(request) !== "/v1/responses") {
+      throw new FailureError({ kind: "not_found", message: "Only /v1/responses takes a WebSocket." });
+    }
+    (await import("./responses/sockets.ts")).acceptSocket(services, request, socket, head);
   } catch (error) {
     refuse(socket, encodePlainFailure(reportFailure(services, mintToken(), error)));
   }
