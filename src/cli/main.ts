@@ -4,11 +4,13 @@ import { VERSION } from "../config/home.ts";
 import { hasErrorCode } from "../config/write-file.ts";
 import { addRunCommand, addSetupCommand } from "./commands/agents.ts";
 import { addInitCommand } from "./commands/init.ts";
+import { addKeysCommand } from "./commands/keys.ts";
 import { addMemoryCommand } from "./commands/memory.ts";
 import { addObserveCommands } from "./commands/observe.ts";
 import { addServeCommand } from "./commands/serve.ts";
 import { addServiceCommand } from "./commands/service.ts";
 import { addStopCommand } from "./commands/stop.ts";
+import { addStoreCommand } from "./commands/store.ts";
 import { notify } from "./output.ts";
 
 const program = new Command("throughline")
@@ -24,6 +26,8 @@ addInitCommand(program);
 addObserveCommands(program);
 addStopCommand(program);
 addMemoryCommand(program);
+addKeysCommand(program);
+addStoreCommand(program);
 addServiceCommand(program);
 
 // A reader such as `head` may leave before the output ends.

@@ -10,8 +10,8 @@ const MIGRATION_LOCK = 4747_4747;
 /** Scans have connections of their own, so that they cannot use up those that turns need. */
 export async function openPostgres(url: string): Promise<Database> {
   await preparePostgres(url);
-  const turns = new Pool(url, { connections: 10, timeoutMs: 20_000, prepare: true });
-  const scans = new Pool(url, { connections: 3, timeoutMs: 120_000 });
+  const turns = new Pool(url, { connections: 10, node: true, timeoutMs: 20_000, prepare: true });
+  const scans = new Pool(url, { connections: 3, node: true, timeoutMs: 120_000 });
   const running = new Set<Promise<unknown>>();
   let closing: Promise<void> | undefined;
 

@@ -5,6 +5,8 @@ import { storeFailure } from "../failures.ts";
 import type { Sql, SqlValue } from "../sql.ts";
 import { explain, lostRace } from "./failures.ts";
 
+export const NODE_APPLICATION = "throughline";
+
 const CONNECT_TIMEOUT_MS = 5_000;
 const MAX_TRIES = 5;
 const MAX_PREPARED = 200;
@@ -20,6 +22,8 @@ const types: pg.CustomTypesConfig = {
 
 export interface PoolOptions {
   readonly connections: number;
+  /** Whether they are a serving node's, as opposed to a command's. The server shows this as their application. */
+  readonly node?: boolean;
   /** How long a statement may take; for ever, if absent. */
   readonly timeoutMs?: number;
   /** Whether to plan each statement once. Long queries do better with a plan for their own values. */
@@ -33,7 +37,7 @@ export class Pool {
   readonly #prepare: boolean;
   readonly #prepared = new Map<string, { name: string; text: string }>();
 
-  constructor(url: string, { connections, timeoutMs, prepare = false }: PoolOptions) {
+  constructor(url: string, { connections, node, timeoutMs, prepare = false }: PoolOptions) {
     this.location = locationOf(url);
     this.#prepare = prepare;
     this.#pool = new pg.Pool({
@@ -43,7 +47,7 @@ export class Pool {
       query_timeout: timeoutMs,
       idleTimeoutMillis: 60_000,
       keepAlive: true,
-      fallback_application_name: "throughline",
+      fallback_application_name: node ? NODE_APPLICATION : "throughline command",
       types,
     });
     // Whoever is using a connection hears of its loss through the statement. Unheard, these would end the process.

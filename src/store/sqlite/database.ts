@@ -19,7 +19,7 @@ export const sqliteFile = (dir: string): string => join(dir, "store.db");
  */
 export async function openSqlite(dir: string): Promise<Database> {
   const file = sqliteFile(dir);
-  const reader = await prepare(file).catch((error) => Promise.reject(explain(error, file)));
+  const reader = await prepareSqlite(file).catch((error) => Promise.reject(explain(error, file)));
   const writer = new StoreThread({ file, access: "write" });
   const scanner = new StoreThread({ file, access: "read" });
   const scannerIdle = setTimeout(() => scanner.stop(), SCANNER_IDLE_MS).unref();
@@ -66,7 +66,7 @@ export async function openSqlite(dir: string): Promise<Database> {
 }
 
 /** Creates or migrates the file, and returns a connection that reads it. Until its version is known, it is only read. */
-async function prepare(file: string): Promise<Connection> {
+export async function prepareSqlite(file: string): Promise<Connection> {
   createPrivately(file);
   const probe = new Connection(file, "read");
   const outdated = await isOutdated(probe, file).finally(() => probe.close());
@@ -92,7 +92,7 @@ function migrateAlone(connection: Connection, file: string): Promise<void> {
 }
 
 /** SQLite gives the log the mode of the file. An existing file is never opened here: closing it would drop its locks. */
-function createPrivately(file: string): void {
+export function createPrivately(file: string): void {
   try {
     closeSync(openSync(file, "wx", 0o600));
   } catch (error) {
