@@ -1,4 +1,5 @@
 import type { ConfigInput } from "../config/schema.ts";
+import type { OnPayload } from "../providers/send.ts";
 
 export const DEFAULT_HOST = "127.0.0.1";
 export const DEFAULT_PORT = 4747;
@@ -14,6 +15,8 @@ export interface GatewayOptions {
   readonly host?: string;
   /** Default: 4747. With 0, a free one is chosen. */
   readonly port?: number;
+  /** Sees each request on its way to a provider. */
+  readonly onPayload?: OnPayload;
 }
 
 export interface Gateway {

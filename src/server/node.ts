@@ -1,7 +1,8 @@
 import { adminToken, openHome } from "../config/home.ts";
 import { openConfigSource } from "../config/source.ts";
-import { memoize } from "../conversation/memoize.ts";
 import { createObserver, type Observer, type ObserverOptions } from "../observe/observer.ts";
+import { sharedChanges } from "../providers/shared-settings.ts";
+import { createRouting } from "../routing/router.ts";
 import { createAccess } from "./access/access.ts";
 import { isLoopback } from "./access/origin.ts";
 import { createHistoryCache } from "./body/history-cache.ts";
@@ -11,7 +12,7 @@ import { dispatch } from "./dispatch.ts";
 import { DEFAULT_HOST, DEFAULT_PORT, type Gateway, type GatewayOptions } from "./gateway.ts";
 import { listen } from "./listener.ts";
 import { openConfiguredStore } from "./open-store.ts";
-import { createRouting, createTurns, sharedChanges } from "./pending.ts";
+import { createTurns } from "./pending.ts";
 import { startPruning } from "./pruning.ts";
 import type { Services } from "./services.ts";
 import { upgrade } from "./upgrade.ts";
@@ -60,7 +61,7 @@ export async function startNode(options: NodeOptions = {}): Promise<GatewayNode>
 }
 
 async function openParts(options: NodeOptions, host: string, closers: Closers) {
-  const { env = process.env, now = Date.now, echo } = options;
+  const { env = process.env, now = Date.now, echo, onPayload } = options;
   const home = openHome(options.home ?? env.THROUGHLINE_HOME);
   let observer: Observer | undefined;
   const warn = (message: string) => observer?.log.warn(message);
@@ -76,17 +77,15 @@ async function openParts(options: NodeOptions, host: string, closers: Closers) {
         "Make a client key first, with `throughline keys create`.",
     );
   }
-  if (store.dialect === "postgres" && sharedChanges) await config.share(sharedChanges(store, home, env));
+  if (store.dialect === "postgres") await config.share(sharedChanges(store));
 
   observer = createObserver({ store, home, now, echo });
+  const { spentToday } = observer;
   closers.push(observer.close);
   for (const warning of config.current().warnings) warn(warning);
-  const routing = createRouting({ store, home, env, now, warn, spentToday: observer.spentToday });
+  const routing = createRouting({ store, env, now, onPayload, spentToday: (name) => spentToday("provider", name) });
   closers.push(() => routing.close());
-  const routed = memoize((current: ReturnType<typeof config.current>) => {
-    return { config: current, router: routing.routerFor(current) };
-  });
-  const current = () => routed(config.current());
+  const current = () => ({ config: config.current(), router: routing.routerFor(config.current()) });
 
   return {
     ...{ home, env, now, config, store, observer, routing, current },

@@ -11,9 +11,4 @@ const absent = (name: string) => () => {
   throw new Error(`${name} does not exist yet.`);
 };
 
-export type Routing = any;
 export const { createTurns = () => ({ run: absent("createTurns") }) } = await load("../turn/turns");
-export const { createRouting = () => ({ routerFor: absent("createRouting"), close() {} }) } =
-  await load("../routing/router");
-export const { modelsBody } = await load("../routing/model-list");
-export const { sharedChanges } = await load("../providers/shared-settings");

@@ -5,10 +5,10 @@ import { chatClient } from "../protocols/chat/client.ts";
 import type { ClientCodec } from "../protocols/codec.ts";
 import { messagesClient } from "../protocols/messages/client.ts";
 import { compactClient, responsesClient } from "../protocols/responses/client.ts";
+import { modelsBody } from "../routing/model-list.ts";
 import { DASHBOARD_PATHS, serveDashboard, serveSignIn } from "./dashboard/routes.ts";
 import type { Exchange } from "./exchange.ts";
 import { serveTokenCount, serveTurn } from "./inference.ts";
-import { modelsBody } from "./pending.ts";
 import { respond, respondJson } from "./reply.ts";
 import { compactResponse, createResponse, deleteStoredResponse, getStoredResponse } from "./responses/routes.ts";
 

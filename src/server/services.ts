@@ -3,13 +3,13 @@ import type { Config } from "../config/schema.ts";
 import type { ConfigSource } from "../config/source.ts";
 import type { Observer } from "../observe/observer.ts";
 import type { Router } from "../routing/plan.ts";
+import type { Routing } from "../routing/router.ts";
 import type { Store } from "../store/store.ts";
 import type { Turns } from "../turn/ports.ts";
 import type { Access } from "./access/access.ts";
 import type { HistoryCache } from "./body/history-cache.ts";
 import type { Capacity } from "./capacity.ts";
 import type { SignInCodes } from "./dashboard/sign-in-codes.ts";
-import type { Routing } from "./pending.ts";
 
 /** The tenant of every request that comes without a client key. */
 export const DEFAULT_TENANT = "default";

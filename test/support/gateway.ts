@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ConfigInput } from "../../src/config/schema.ts";
-import { startNode } from "../../src/server/node.ts";
+import { type NodeOptions, startNode } from "../../src/server/node.ts";
 
 export const ADMIN_TOKEN = "admin-token-of-the-tests";
 const SECRET_KEY = "5e".repeat(32);
@@ -19,6 +19,7 @@ export interface Setup {
   host?: string;
   /** In process only. */
   now?: () => number;
+  onPayload?: NodeOptions["onPayload"];
 }
 
 export type TestGateway = Awaited<ReturnType<typeof startGateway>>;
@@ -73,7 +74,7 @@ function clientOf(url: string, env: NodeJS.ProcessEnv) {
 /** A gateway in this process, on a free port, with `config` as its config.json. */
 export async function startGateway(config?: ConfigInput, setup: Setup = {}) {
   const { home, env, configure, remove } = prepare(config, setup);
-  const options = { home, env, host: setup.host, now: setup.now };
+  const options = { home, env, host: setup.host, now: setup.now, onPayload: setup.onPayload };
   let node = await startNode({ ...options, port: 0 }).catch((error) => {
     remove();
     throw error;
@@ -111,7 +112,7 @@ export async function startGateway(config?: ConfigInput, setup: Setup = {}) {
 const forgetConnections = () => new Promise((resolve) => setTimeout(resolve, 10));
 
 /** `throughline serve` from dist/, as a process of its own. */
-export async function spawnGateway(config?: ConfigInput, setup: Omit<Setup, "now"> = {}) {
+export async function spawnGateway(config?: ConfigInput, setup: Omit<Setup, "now" | "onPayload"> = {}) {
   const { home, env, configure, remove } = prepare(config, setup);
   let child: ChildProcess;
   let output = "";
