@@ -3,12 +3,15 @@ import { Command } from "commander";
 import { VERSION } from "../config/home.ts";
 import { hasErrorCode } from "../config/write-file.ts";
 import { addRunCommand, addSetupCommand } from "./commands/agents.ts";
+import { addDoctorCommand } from "./commands/doctor.ts";
 import { addInitCommand } from "./commands/init.ts";
 import { addKeysCommand } from "./commands/keys.ts";
 import { addMemoryCommand } from "./commands/memory.ts";
+import { addModelsCommand } from "./commands/models.ts";
 import { addObserveCommands } from "./commands/observe.ts";
 import { addServeCommand } from "./commands/serve.ts";
 import { addServiceCommand } from "./commands/service.ts";
+import { addStatusCommand } from "./commands/status.ts";
 import { addStopCommand } from "./commands/stop.ts";
 import { addStoreCommand } from "./commands/store.ts";
 import { notify } from "./output.ts";
@@ -23,12 +26,15 @@ addServeCommand(program);
 addRunCommand(program);
 addSetupCommand(program);
 addInitCommand(program);
-addObserveCommands(program);
+addDoctorCommand(program);
+addStatusCommand(program);
+addModelsCommand(program);
 addStopCommand(program);
 addMemoryCommand(program);
 addKeysCommand(program);
 addStoreCommand(program);
 addServiceCommand(program);
+addObserveCommands(program);
 
 // A reader such as `head` may leave before the output ends.
 process.stdout.on("error", (error) => {

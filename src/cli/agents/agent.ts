@@ -15,6 +15,7 @@ export interface ListedModel {
 }
 
 export interface ChosenModel extends ListedModel {
+  provider: string;
   protocol: string;
 }
 
@@ -25,8 +26,8 @@ export interface Connection {
   models: ListedModel[];
   /** Absent when the agent's own default will do. */
   model?: ChosenModel;
-  /** Whether a provider forwards this agent's login. An agent that has none must then ask for one. */
-  forwardsLogin: boolean;
+  /** Whether the model is reached only with the agent's own login. An agent that has none must then ask for one. */
+  needsLogin: boolean;
   key?: string;
   /** Percent-encoded. Absent in a lasting set-up, which serves every project. */
   project?: string;

@@ -71,7 +71,7 @@ function plan(connection: Connection, own: Document): Plan {
     CLAUDE_CODE_GATEWAY_HINT_HEADERS: "1",
     ANTHROPIC_CUSTOM_HEADERS: customHeaders(connection, textAt(environment, ["ANTHROPIC_CUSTOM_HEADERS"])),
     // A token of ours would take the place of the user's login.
-    ANTHROPIC_AUTH_TOKEN: connection.forwardsLogin || hasCredential(own) ? undefined : NO_LOGIN,
+    ANTHROPIC_AUTH_TOKEN: connection.needsLogin || hasCredential(own) ? undefined : NO_LOGIN,
     // Where it is set, this beats the `model` setting.
     ANTHROPIC_MODEL: environment.ANTHROPIC_MODEL ? model?.id : undefined,
     ...(isProxied(url, environment) && bypassProxy(url, environment)),

@@ -14,7 +14,8 @@ import { askAgent } from "./agent-process.ts";
 import { extendCatalogue } from "./codex-catalogue.ts";
 import { listCodexSessions } from "./codex-sessions.ts";
 import { TOML } from "./formats.ts";
-import { type Document, isDocument, readSettings, type Setting, textAt, valueAt } from "./settings.ts";
+import { type Document, readSettings, type Setting, textAt, valueAt } from "./settings.ts";
+import { inlineToml } from "./toml-edit.ts";
 
 const BUILT_IN = "openai";
 const OURS = "throughline";
@@ -59,7 +60,7 @@ function providerOf(settings: Document): string {
  */
 function plan(connection: Connection, own: Document, folder: string): Plan {
   const { url, model, key, project } = connection;
-  const usesLogin = connection.forwardsLogin || isLoggedIn();
+  const usesLogin = connection.needsLogin || isLoggedIn();
   const provider = usesLogin && !key ? BUILT_IN : OURS;
   const ourProvider = {
     name: "Throughline",
@@ -124,11 +125,4 @@ async function warnings(before: Document, after: Document): Promise<string[]> {
     );
   }
   return notes;
-}
-
-/** Codex reads an override as a TOML value. JSON spells strings, numbers and booleans the same way. */
-function inlineToml(value: unknown): string {
-  if (!isDocument(value)) return JSON.stringify(value);
-  const pairs = Object.entries(value).map(([key, inner]) => `${key}=${inlineToml(inner)}`);
-  return `{${pairs.join(",")}}`;
 }

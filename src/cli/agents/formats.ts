@@ -1,21 +1,22 @@
-import { parse as parseForPatching, patch as patchToml, TomlFormat } from "@decimalturn/toml-patch";
 import { type ParseError, parse as parseJsonc, printParseErrorCode } from "jsonc-parser";
-import { parse as parseToml, TomlError } from "smol-toml";
+import { TomlError } from "smol-toml";
 import { editDocument } from "../../config/document.ts";
-import { differences, type SettingsFormat, withSettings } from "./settings.ts";
+import { differences, type SettingsFormat } from "./settings.ts";
+import { editToml, parseToml } from "./toml-edit.ts";
 
 // Both parsers' own messages quote the text around a fault, and these files hold keys. Ours give the line alone.
 
 export const TOML: SettingsFormat = {
   name: "TOML",
-  parse: readToml,
-  patch(text, wanted) {
-    // The patcher keeps a date's or a number's spelling only for values that it parsed itself.
-    const updated = withSettings(parseForPatching(text), differences(readToml(text), wanted));
-    const format = TomlFormat.autoDetectFormat(text);
-    format.inlineTableStart = 2;
-    return keepLineEnds(text, patchToml(text, updated, format));
+  parse(text) {
+    try {
+      return parseToml(text);
+    } catch (error) {
+      if (!(error instanceof TomlError)) throw error;
+      throw new Error(`${error.message.replace(/^Invalid TOML document: |\n.*/gs, "")} on line ${error.line}`);
+    }
   },
+  patch: editToml,
 };
 
 /** Claude Code ignores a settings file that has a comment or a trailing comma, so neither is accepted here. */
@@ -31,24 +32,3 @@ export const STRICT_JSON: SettingsFormat = {
   },
   patch: (text, wanted) => editDocument(text, differences(text.trim() ? JSON.parse(text) : {}, wanted)),
 };
-
-/** The patcher tidies the end of every line. Those that it did not otherwise change get theirs back. */
-function keepLineEnds(before: string, after: string): string {
-  const originals = before.split(/(?<=\n)/).filter((line) => line.endsWith("\n"));
-  let next = 0;
-  return after.replace(/[^\n]*\n/g, (line) => {
-    const at = originals.findIndex((original, index) => index >= next && original.trimEnd() === line.trimEnd());
-    // One blank line is like any other, so it is no sign that the lines before it were removed.
-    if (at < 0 || (at > next && line.trim() === "")) return line;
-    next = at + 1;
-    return originals[at] ?? line;
-  });
-}
-
-function readToml(text: string) {
-  try {
-    return parseToml(text, { integersAsBigInt: "asNeeded" });
-  } catch (error) {
-    throw error instanceof TomlError ? new Error(`${error.message.split("\n")[0]} on line ${error.line}`) : error;
-  }
-}

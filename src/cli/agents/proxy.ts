@@ -1,3 +1,5 @@
+import { type Document, isDocument } from "./settings.ts";
+
 type Environment = Record<string, unknown>;
 
 const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"].flatMap((name) => [name, name.toLowerCase()]);
@@ -16,7 +18,13 @@ export function isProxied(url: string, env: Environment): boolean {
   return PROXY_VARIABLES.some((name) => env[name]) && !exempt.includes("*") && !exempt.includes(hostOf(url));
 }
 
-export function hostOf(url: string): string {
+/** Undefined unless an agent with these settings would send the gateway's requests to a proxy. */
+export function proxyAdvice(url: string, settings: Document): string | undefined {
+  const proxied = isProxied(url, { ...process.env, ...(isDocument(settings.env) && settings.env) });
+  return proxied ? `Add ${hostOf(url)} to NO_PROXY, or requests for the gateway will go to your proxy.` : undefined;
+}
+
+function hostOf(url: string): string {
   return new URL(url).hostname.replace(/^\[|\]$/g, "");
 }
 

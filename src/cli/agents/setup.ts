@@ -1,14 +1,15 @@
 import { rmSync } from "node:fs";
 import { type Home, locateHome, openHome } from "../../config/home.ts";
 import { readFileIfPresent, replaceFile } from "../../config/write-file.ts";
+import type { GatewayStatus } from "../../server/api/status.ts";
 import { confirm, isInteractive } from "../ask.ts";
 import { findGateway } from "../gateway-client.ts";
 import { ensureGateway } from "../gateway-process.ts";
 import { notify, print } from "../output.ts";
 import { installService, isServiceInstalled } from "../service/install.ts";
 import type { ConfigurableAgent } from "./agent.ts";
-import { proxyAdvice } from "./check-setup.ts";
-import { connect, type GatewayStatus } from "./connect.ts";
+import { connect } from "./connect.ts";
+import { proxyAdvice } from "./proxy.ts";
 import { isSame, patchSettings, readSettings, type SettingsFile, textAt, withSettings } from "./settings.ts";
 import { readUndoRecord, recordChanges, revert, setupFolder, type UndoRecord, undoRecordFile } from "./undo-record.ts";
 

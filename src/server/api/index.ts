@@ -4,6 +4,7 @@ import { dashboardApi } from "./dashboard.ts";
 import type { ApiEnv } from "./env.ts";
 import { memoryApi } from "./memory.ts";
 import { shutdownApi } from "./shutdown.ts";
+import { statusApi } from "./status.ts";
 import { turnsApi } from "./turns.ts";
 
 export type { ApiEnv };
@@ -22,6 +23,7 @@ const ADMIN_AREAS: readonly Area[] = [
   // One line for each area.
   dashboardApi,
   shutdownApi,
+  statusApi,
 ];
 
 export function createAreas(services: Services): Hono<ApiEnv> {

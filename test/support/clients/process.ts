@@ -2,7 +2,7 @@ import { type ChildProcess, spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import spawn from "cross-spawn";
 
@@ -24,6 +24,7 @@ export type Running = Promise<Outcome> & { child: ChildProcess; kill(): void };
 export interface RunOptions {
   args?: string[];
   env?: Record<string, string>;
+  input?: string;
   timeoutMs?: number;
 }
 
@@ -31,6 +32,7 @@ export interface Sandbox {
   home: string;
   /** The client's working directory. */
   work: string;
+  /** `command` is one of the real clients, or an absolute path. */
   start(command: string, args: string[], options?: RunOptions): Running;
   /** Kills whatever still runs and removes the folders. */
   close(): Promise<void>;
@@ -53,12 +55,13 @@ export function createSandbox(): Sandbox {
     home,
     work,
     start(command, args, options = {}) {
-      const child = spawn(join(clientsFolder, "node_modules", ".bin", command), args, {
+      const child = spawn(resolve(clientsFolder, "node_modules", ".bin", command), args, {
         cwd: work,
         env: { ...env, ...options.env },
-        stdio: ["ignore", "pipe", "pipe"],
+        stdio: [options.input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
         detached: process.platform !== "win32",
       });
+      child.stdin?.end(options.input);
       const running = watch(child, options.timeoutMs ?? 50_000);
       started.push(running);
       return running;

@@ -1,0 +1,58 @@
+import { existsSync } from "node:fs";
+import { type Home, locateHome } from "../../config/home.ts";
+import type { Config } from "../../config/schema.ts";
+import { loadConfig } from "../../config/source.ts";
+import { findGateway } from "../gateway-client.ts";
+import { print, printJson } from "../output.ts";
+import { checkAgents } from "./agents.ts";
+import { type Finding, fault, messageOf, note, ok, type Verdict } from "./finding.ts";
+import { checkGateway } from "./gateway.ts";
+import { checkProviders } from "./providers.ts";
+import { checkStore } from "./store.ts";
+
+export interface DoctorOptions {
+  json?: boolean;
+  /** In seconds, for each check that waits for another party. They all run at once. */
+  timeout: number;
+}
+
+/** Prints what it finds, and resolves to whether all is well. It works with the gateway up or down. */
+export async function doctor({ json, timeout }: DoctorOptions): Promise<boolean> {
+  const home = locateHome();
+  const gateway = await findGateway(home);
+  const { config, verdicts } = checkConfig(home);
+  const signal = AbortSignal.timeout(Math.ceil(timeout * 1000));
+  const about = (subject: string) => (verdict: Verdict) => ({ subject, ...verdict });
+  const waited = await Promise.all([
+    checkGateway(gateway, signal).then(about("gateway")),
+    config ? checkStore(home, config, signal).then(about("store")) : [],
+    config ? checkProviders(config, gateway, signal) : [],
+  ]);
+  const findings = [...verdicts.map(about("config")), ...waited.flat(), ...checkAgents(home, gateway?.url)];
+  const faults = findings.filter(({ state }) => state === "fault").length;
+  if (json) printJson(findings);
+  else print(`${format(findings)}\n\n${faults || "No"} ${faults === 1 ? "fault" : "faults"} found.`);
+  return faults === 0;
+}
+
+function checkConfig(home: Home): { config?: Config; verdicts: Verdict[] } {
+  try {
+    const config = loadConfig(home);
+    const summary = existsSync(home.configFile)
+      ? ok(`${home.configFile} is valid.`)
+      : note("There is no config file, so the providers come from the environment.", "`throughline init` writes one.");
+    return { config, verdicts: [summary, ...config.warnings.map((warning) => note(warning))] };
+  } catch (error) {
+    const fix = "Correct that, and run the doctor again: the store and the providers were not checked.";
+    return { verdicts: [fault(messageOf(error), fix)] };
+  }
+}
+
+function format(findings: Finding[]): string {
+  const width = Math.max(...findings.map(({ subject }) => subject.length));
+  const lines = findings.map(({ subject, state, message, fix }) => {
+    const head = `${(state === "fault" ? "FAULT" : state).padEnd(5)}  ${subject.padEnd(width)}  `;
+    return head + (fix ? `${message}\n${fix}` : message).replaceAll("\n", `\n${" ".repeat(head.length)}`);
+  });
+  return lines.join("\n");
+}

@@ -1,0 +1,77 @@
+import type { Config, ProviderConfig } from "../../config/schema.ts";
+import { FailureError } from "../../conversation/failure.ts";
+import { createTransport, type Transport } from "../../providers/transport.ts";
+import { listUpstreamModels } from "../../providers/upstream-models.ts";
+import type { ProviderStatus } from "../../routing/status.ts";
+import type { GatewayClient } from "../gateway-client.ts";
+import { readProviders, troublesOf } from "../provider-status.ts";
+import { type Finding, fault, messageOf, note, ok, type Verdict } from "./finding.ts";
+
+/** Asks each provider for its models, once with each key. That costs nothing, and proves the address and the key. */
+export async function checkProviders(
+  config: Config,
+  gateway: GatewayClient | undefined,
+  signal: AbortSignal,
+): Promise<Finding[]> {
+  const providers = [...config.providers.values()];
+  if (providers.length === 0) return [{ subject: "providers", ...fault("There are none.", "Run `throughline init`.") }];
+  const transport = createTransport();
+  // If the gateway cannot say, its own check shows why.
+  const reports = gateway && readProviders(gateway, signal).catch(() => []);
+  const findings = await Promise.all(
+    providers.map(async (provider) => {
+      const probed = provider.unusable ? [] : await probeKeys(transport, provider, signal);
+      const report = (await reports)?.find(({ name }) => name === provider.name);
+      const verdicts = [...probed, ...checkStanding(provider, report)];
+      return verdicts.map((verdict) => ({ subject: `provider ${provider.name}`, ...verdict }));
+    }),
+  );
+  await transport.close();
+  return findings.flat();
+}
+
+/** A running gateway has the environment that it was started in, which need not be this shell's. */
+function checkStanding({ unusable }: ProviderConfig, report: ProviderStatus | undefined): Verdict[] {
+  if (report?.unusable) return [fault(report.unusable, "Set it, then `throughline stop` and start the gateway again.")];
+  if (unusable && report) return [note("The gateway has its key, but this shell does not, so it was not tried.")];
+  if (unusable) return [fault(unusable, "Set it, or write the value into the config.")];
+  if (!report) return [];
+  const needsLogin = report.accounts.some(({ state }) => state === "needs_login");
+  const troubles = troublesOf(report);
+  const fix = "See `throughline accounts --help`.";
+  return troubles.length === 0 ? [] : [(needsLogin ? fault : note)(troubles.join("\n"), fix)];
+}
+
+function probeKeys(transport: Transport, provider: ProviderConfig, signal: AbortSignal): Promise<Verdict[]> {
+  const keys = provider.apiKeys.length > 0 ? provider.apiKeys : [undefined];
+  return Promise.all(
+    keys.map(async (key, index) => {
+      const verdict = await listUpstreamModels(transport, provider, key, signal).then(
+        ({ length }) => ok(`Answers, and lists ${length} ${length === 1 ? "model" : "models"}.`),
+        (error) => judgeFailure(provider, error),
+      );
+      return keys.length > 1 ? { ...verdict, message: `Key ${index + 1}: ${verdict.message}` } : verdict;
+    }),
+  );
+}
+
+function judgeFailure({ auth, models }: ProviderConfig, error: unknown): Verdict {
+  const message = messageOf(error);
+  switch (error instanceof FailureError ? error.failure.kind : undefined) {
+    case "unauthenticated":
+    case "forbidden":
+      if (auth === "keys") return fault(message, "Check that the key is whole, current and meant for this address.");
+      if (auth === "none") return fault(message, "Give it an `apiKey` in the config.");
+      return ok("Reachable. It takes a login, which only a real turn can try.");
+    case "not_found":
+    case "malformed_reply":
+      if (models.size > 0) return note("Reachable. It lists no models, so its address and key are unproven.");
+      return fault(message, "Check `baseUrl`, above all its /v1. If the server has no list, name its `models`.");
+    case "unreachable":
+    case "timeout":
+    case "cut":
+      return fault(message, "Check `baseUrl`, that the server is up, and HTTPS_PROXY if your network needs one.");
+    default:
+      return fault(message, "The fault is on the provider's side. Try again later.");
+  }
+}

@@ -1,0 +1,59 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { loadConfig } from "../../src/config/source.ts";
+import { createUser, read, write } from "./user.ts";
+
+test("init writes the answers as a config that loads, and names a key from the environment without copying it", async () => {
+  const user = createUser();
+  const env = { GEMINI_API_KEY: "from-the-shell" };
+  const answers = ["1, gogle", "1, Google deepseek ollama", "typed-key", "localhost:1", "http://127.0.0.1:1/v1", "y"];
+  const { code, output } = await user.throughline(["init"], { env, input: `${answers.join("\r\n")}\r\n` });
+
+  expect(code, output).toBe(0);
+  expect(output).toContain('"gogle" is not in the list');
+  expect(output).toContain("That is not an address");
+  expect(output).not.toContain("typed-key");
+  const written = JSON.parse(read(user.home.configFile)!);
+  expect(written.providers).toEqual({
+    chatgpt: { type: "chatgpt" },
+    google: { type: "gemini", apiKey: "$GEMINI_API_KEY" },
+    deepseek: { preset: "deepseek", apiKey: "typed-key" },
+    ollama: { preset: "ollama", baseUrl: "http://127.0.0.1:1/v1" },
+  });
+  expect(loadConfig(user.home, env).memory.enabled).toBe(true);
+  expect(JSON.parse(read(join(user.home.dir, written.$schema))!).properties).toHaveProperty("providers");
+});
+
+test("init adds to a config and keeps its comments", async () => {
+  const user = createUser();
+  write(
+    user.home.configFile,
+    '{\n  // mine\n  "providers": { "ollama": { "preset": "ollama" } },\n  "memory": {}\n}\n',
+  );
+  await user.throughline(["init"], { input: "claude\n" });
+
+  expect(read(user.home.configFile)).toContain("// mine");
+  expect([...loadConfig(user.home, {}).providers.keys()]).toEqual(["ollama", "claude"]);
+});
+
+test("init --yes takes what the environment offers", async () => {
+  const user = createUser();
+  const env = { DEEPSEEK_API_KEY: "key" };
+  await user.throughline(["init", "--yes"], { env });
+
+  const { providers, detected } = loadConfig(user.home, env);
+  expect(detected).toBe(false);
+  expect(providers.get("deepseek")?.apiKeys).toEqual(["key"]);
+});
+
+test("init writes nothing if the answers run out, or over a config that does not parse", async () => {
+  const user = createUser();
+  expect(await user.throughline(["init"], { input: "deepseek\n" })).toMatchObject({ code: 1 });
+  expect(read(user.home.configFile)).toBeUndefined();
+
+  write(user.home.configFile, '{\n"providers": oops }');
+  const { code, stderr } = await user.throughline(["init", "--yes"]);
+  expect(code).toBe(1);
+  expect(stderr).toContain("line 2");
+  expect(read(user.home.configFile)).toBe('{\n"providers": oops }');
+});
