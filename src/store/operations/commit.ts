@@ -2,7 +2,8 @@ import type { NewMemory } from "../records/memory.ts";
 import type { LedgerRow, SpliceRow, ThreadKey, WithheldRow } from "../records/threads.ts";
 import { type Sql, write } from "../sql.ts";
 import { list } from "./lists.ts";
-import { insertMemories } from "./memory-capture.ts";
+import { insertMemories, isNoStore } from "./memory-capture.ts";
+import { cutForgottenMemories } from "./memory-forget.ts";
 
 export interface NewSplice extends SpliceRow {
   /** The inbox entry that it adopts. */
@@ -20,6 +21,8 @@ export interface Changes {
   splices: NewSplice[];
   /** Splices that this request has built on. */
   confirmed: string[];
+  /** Splices of an earlier reply whose place this one has taken. */
+  superseded: string[];
   memories: NewMemory[];
   compacted: { key: string; earlier: string | null; transcript: string }[];
   answeredBy?: { target: string; affinity: Readonly<Record<string, string>> };
@@ -52,7 +55,12 @@ export const commitTurn = write(async (sql, commit: Commit): Promise<CommitResul
   if (row === undefined) return { outcome: "deleted" };
   for (const splice of changes.splices) if (!(await mayAdopt(sql, commit, splice))) return { outcome: "conflict" };
 
+  for (const id of changes.superseded) {
+    await sql.run("DELETE FROM splices WHERE tenant = ? AND thread = ? AND id = ?", [tenant, thread, id]);
+    await sql.run("DELETE FROM splice_memories WHERE tenant = ? AND thread = ? AND splice = ?", [tenant, thread, id]);
+  }
   for (const splice of changes.splices) await insertSplice(sql, commit, splice, row.revision);
+  await cutForgottenMemories(sql, { tenant, ids: changes.splices.flatMap((splice) => splice.memoryIds ?? []) });
   if (changes.confirmed.length > 0) {
     await sql.run(`UPDATE splices SET state = 'confirmed' WHERE tenant = ? AND thread = ? AND id IN ${list(sql)}`, [
       tenant,
@@ -122,6 +130,7 @@ async function writeLedger(sql: Sql, { tenant, thread, at, changes }: Commit): P
 
 async function keepContent(sql: Sql, { tenant, thread, at, changes }: Commit, project: string | null): Promise<void> {
   await insertMemories(sql, { tenant, project, thread, at, memories: changes.memories });
+  if (changes.compacted.length === 0 || (await isNoStore(sql, { tenant, thread }))) return;
   for (const { key, earlier, transcript } of changes.compacted) {
     await sql.run(
       `INSERT INTO compacted (tenant, key, thread, earlier, created_at, transcript)

@@ -1,0 +1,105 @@
+import type { Issuer } from "../conversation/issuer.ts";
+import type { Item, Protocol } from "../conversation/items.ts";
+import type { WithheldRow } from "../store/records/threads.ts";
+import type { DecisionReason, DecisionRecord, ValueKind } from "../store/records/turn.ts";
+import { isSent, judge, type Recipient } from "./policy.ts";
+
+/** One opaque value of a history. */
+export interface Value {
+  readonly kind: ValueKind;
+  readonly key: string;
+  /** Undefined if the ledger does not know it. */
+  readonly issuer: Issuer | undefined;
+  /** For an unknown value: the protocol that it is in, unless it is a handle of ours. */
+  readonly protocol?: Protocol;
+  /** Whether it comes from the store, and not from the client. */
+  readonly restored?: boolean;
+  readonly position: number;
+}
+
+export interface SentValue extends Value {
+  readonly reason: DecisionReason;
+  /** The item that carries it. */
+  item?: Item;
+}
+
+type Tally = { -readonly [Field in keyof DecisionRecord]: DecisionRecord[Field] } & { issuer: Issuer | undefined };
+
+/** Decides on the values of one attempt, and keeps count. */
+export class Decisions {
+  readonly recipient: Recipient;
+  readonly sent: SentValue[] = [];
+  /** Values that were stripped for a reason which may not last, and that the stable prefix needs to stay stripped. */
+  readonly toWithhold: string[] = [];
+  readonly #withheld: ReadonlyMap<string, WithheldRow["reason"]>;
+  readonly #tallies: Tally[] = [];
+
+  constructor(recipient: Recipient, withheld: ReadonlyMap<string, WithheldRow["reason"]>) {
+    this.recipient = recipient;
+    this.#withheld = withheld;
+  }
+
+  /** Returns the value if it goes out. `objection` strips one that otherwise would. */
+  decide(value: Value, objection?: DecisionReason): SentValue | undefined {
+    const verdict = this.#verdict(value);
+    const reason = isSent(verdict) ? (objection ?? verdict) : verdict;
+    const send = isSent(reason);
+    this.#count(value, send ? (value.restored ? "restore" : "keep") : "strip", reason);
+    if (this.#isRevocable(value, reason)) this.toWithhold.push(value.key);
+    if (!send) return undefined;
+    const { kind, key, issuer, position } = value;
+    const sent = { kind, key, issuer, position, reason, item: undefined };
+    this.sent.push(sent);
+    return sent;
+  }
+
+  records(): DecisionRecord[] {
+    return this.#tallies.map(({ issuer, ...record }) => ({
+      ...record,
+      issuedBy: issuer && `${issuer.provider}/${issuer.model}`,
+    }));
+  }
+
+  #verdict({ kind, key, issuer, protocol }: Value): DecisionReason {
+    const withheld = this.#withheld.size === 0 ? undefined : this.#withheld.get(key);
+    if (withheld !== undefined) return withheld;
+    if (issuer !== undefined) return judge(kind, issuer, this.recipient);
+    if (protocol === undefined) return "unverifiable";
+    return protocol === this.recipient.issuer.protocol ? "unknown_origin" : "other_provider";
+  }
+
+  /** A retention switch may be turned on later, and a later reply may come to follow reasoning that had none. */
+  #isRevocable({ kind }: Value, reason: DecisionReason): boolean {
+    if (reason === "no_successor") return true;
+    return kind === "openai_reasoning" && this.recipient.native && (reason === "other_model" || reason === "other_account");
+  }
+
+  #count({ kind, issuer, position }: Value, action: DecisionRecord["action"], reason: DecisionReason): void {
+    for (const tally of this.#tallies) {
+      if (tally.issuer !== issuer || tally.kind !== kind || tally.reason !== reason || tally.action !== action) continue;
+      tally.count++;
+      tally.last = position;
+      return;
+    }
+    this.#tallies.push({ kind, action, reason, issuer, count: 1, first: position, last: position });
+  }
+}
+
+/**
+ * The keys of all that a provider may have meant by its refusal. There is only one resend, and a provider names only the
+ * first value that fails, so the named one takes along those that are like it and those that were sent on trust.
+ */
+export function suspectsOf(sent: readonly SentValue[], named: Item | undefined): string[] {
+  const culprit = named && sent.find((value) => value.item === named);
+  const removable = sent.filter((value) => value.kind !== "file");
+  if (culprit === undefined) return removable.map((value) => value.key);
+  const isSuspect = (value: SentValue) => {
+    // A thinking block is bound to all before it, so the earlier ones have passed and the later ones cannot.
+    if (culprit.kind === "anthropic_thinking") {
+      return value.kind === culprit.kind && sent.indexOf(value) >= sent.indexOf(culprit);
+    }
+    const onTrust = value.reason === "unknown_origin" || value.reason === "retention_switch";
+    return onTrust || (value.kind === culprit.kind && value.issuer === culprit.issuer);
+  };
+  return removable.filter(isSuspect).map((value) => value.key);
+}

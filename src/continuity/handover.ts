@@ -1,0 +1,115 @@
+import type { ContentEvent, ItemEnd } from "../conversation/events.ts";
+import type { Issuer } from "../conversation/issuer.ts";
+import type { ClientProtocol, OutputItem, ToolCall } from "../conversation/items.ts";
+import { mintToken } from "../conversation/tokens.ts";
+import type { Toolbox } from "../protocols/toolbox.ts";
+import type { Entry } from "./entry.ts";
+import type { Draft, Trail } from "./trail.ts";
+
+export interface Source {
+  readonly issuer: Issuer;
+  /** Absent if the target speaks the client's protocol. */
+  readonly toolbox?: Toolbox;
+  /** The splice that a call goes into, if it is the gateway's to answer. */
+  hiddenIn(call: ToolCall): Draft | undefined;
+}
+
+/** `whole` is held until it ends. */
+type Passage = { readonly token: string; readonly mode: "streamed" | "whole" | "hidden" };
+
+/** What a client gets in place of a value that it could not carry. */
+export const handleOf = (token: string): string => `throughline_${token}`;
+
+/**
+ * Turns one attempt's events into the client's, and tells the trail what each finished item holds. A value in the client's
+ * own protocol passes as it is. Any other stays with us, to be found again by a handle or a call id of ours.
+ */
+export class Handover {
+  /** The items that have ended, in the form that the client will resend, with their keys. */
+  readonly finished: { readonly item: OutputItem; readonly key: string }[] = [];
+  readonly #trail: Trail;
+  readonly #source: Source;
+  readonly #relays: boolean;
+  readonly #passages = new Map<number, Passage>();
+
+  constructor(trail: Trail, client: ClientProtocol, source: Source) {
+    this.#trail = trail;
+    this.#source = source;
+    this.#relays = source.issuer.protocol === client;
+    trail.beginStep();
+  }
+
+  translate(event: ContentEvent, out: ContentEvent[]): void {
+    if (event.type === "item_end") {
+      this.#end(event, out);
+    } else if (event.type === "item_start") {
+      const passage = { token: mintToken(), mode: this.#modeOf(event.item) };
+      this.#passages.set(event.index, passage);
+      if (passage.mode !== "streamed") return;
+      out.push(this.#relays ? event : { ...event, item: this.#shown(event.item, passage.token) });
+    } else if (event.index === undefined || this.#passages.get(event.index)?.mode === "streamed") {
+      out.push(event);
+    }
+  }
+
+  #modeOf(item: OutputItem): Passage["mode"] {
+    if (item.type !== "tool_call") {
+      return this.#relays || (item.type !== "unknown" && item.type !== "compaction") ? "streamed" : "hidden";
+    }
+    if (this.#source.hiddenIn(item)) return "hidden";
+    // Chat servers repeat their call ids, and a Chat client's state has no other key.
+    return this.#relays && this.#source.issuer.protocol !== "chat" ? "streamed" : "whole";
+  }
+
+  #end(event: ItemEnd, out: ContentEvent[]): void {
+    const { index, item: issued } = event;
+    const { token, mode } = this.#passages.get(index) ?? { token: mintToken(), mode: "hidden" };
+    const { issuer } = this.#source;
+    if (this.#relays && mode === "streamed") {
+      // Chat clients drop reasoning, so it is kept although it is in their own protocol.
+      const kept = issued.type === "reasoning" && issuer.protocol === "chat";
+      const key = this.#trail.add(issued, { issuer, item: kept ? issued : undefined }, { token: kept ? token : undefined });
+      this.finished.push({ item: issued, key });
+      out.push(event);
+      return;
+    }
+
+    const item = this.#shown(issued, token);
+    const draft = issued.type === "tool_call" ? this.#source.hiddenIn(issued) : undefined;
+    const entry = this.#entryOf(issued);
+    if (draft !== undefined) {
+      this.#trail.add({ ...item, id: undefined, spliced: true }, entry, { draft });
+      return;
+    }
+    if (issued.type === "compaction") return;
+    const isLead = issued.type !== "message" && issued.type !== "tool_call";
+    const key = this.#trail.add({ ...item, id: undefined }, entry, { token: isLead ? token : undefined });
+    if (mode === "hidden") return;
+    this.finished.push({ item, key });
+    if (mode === "whole") out.push({ type: "item_start", index, item });
+    out.push({ type: "item_end", index, item: item.type === "reasoning" ? { ...item, seal: handleOf(token) } : item });
+  }
+
+  #shown(issued: OutputItem, token: string): OutputItem {
+    switch (issued.type) {
+      case "tool_call": {
+        const call = this.#source.toolbox?.unflatten(issued) ?? issued;
+        return { ...call, id: token, callId: `call_${token}`, signature: undefined, wire: this.#relays ? call.wire : undefined };
+      }
+      case "message":
+        return { ...issued, id: token, signature: undefined, wire: undefined };
+      case "reasoning":
+        return { type: "reasoning", id: token, text: issued.text };
+      default:
+        return { ...issued, id: token, wire: undefined };
+    }
+  }
+
+  #entryOf(issued: OutputItem): Entry {
+    const { issuer } = this.#source;
+    const id = issuer.protocol === "responses" ? issued.id : undefined;
+    if (issued.type === "message") return { issuer, id, phase: issued.phase, signature: issued.signature };
+    if (issued.type === "tool_call") return { issuer, id, callId: issued.callId || undefined, signature: issued.signature };
+    return { issuer, item: issued.wire && issued };
+  }
+}

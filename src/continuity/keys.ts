@@ -1,0 +1,107 @@
+import { type Item, type Message, type Part, textOf } from "../conversation/items.ts";
+import { memoize } from "../conversation/memoize.ts";
+import type { Text } from "../conversation/text.ts";
+import { tokenIn } from "../conversation/tokens.ts";
+import { digest } from "../wire/digest.ts";
+
+/** A history, and for each item the key under which the ledger knows it and a splice is anchored to it. */
+export interface History {
+  readonly items: readonly Item[];
+  /** Empty for an item that nothing can refer to. */
+  readonly keys: readonly string[];
+}
+
+/** Shorter call ids may be a server's counter (`call_0`), which identifies nothing without its surroundings. */
+const UNIQUE_ID_LENGTH = 20;
+
+export function valueKey(value: Text): string {
+  const text = String(value);
+  return tokenIn(text) ?? digest(text);
+}
+
+/** Clients trim text and regroup its parts, so white space does not count. */
+export const markOf = memoize((message: Message) => digest(textOf(message.parts).replace(/\s+/g, "")));
+
+export const headerKey = (value: string): string => `h:${digest(value)}`;
+export const argumentKey = (value: Text): string => `a:${digest(String(value))}`;
+export const summaryKey = (compaction: string): string => `s:${compaction}`;
+
+export const partKey = memoize((part: Part): string => {
+  if (part.type === "sealed") return argumentKey(part.seal);
+  const isUpload = (part.type === "image" || part.type === "file") && part.source.type === "file_id";
+  return isUpload ? `f:${digest(part.source.id)}` : "";
+});
+
+export function holdsValue(part: Part): boolean {
+  return part.type !== "text" && partKey(part) !== "";
+}
+
+/** The key of an item that carries something unique. Empty for one that is known only by its place. */
+export const ownKey = memoize((item: Item): string => {
+  switch (item.type) {
+    case "reasoning":
+      return valueKey(item.seal?.length ? item.seal : (item.id ?? item.text.join("\n")));
+    case "compaction":
+      return valueKey(item.seal);
+    case "tool_call":
+      return item.callId.length < UNIQUE_ID_LENGTH ? "" : valueKey(item.callId);
+    case "search":
+    case "unknown":
+      return item.id === undefined ? "" : valueKey(item.id);
+    case "message":
+    case "tool_result":
+    case "tools":
+      return "";
+  }
+});
+
+/**
+ * Gives the items of a history their keys, in order. Text is known by its digest, the nearest earlier call and a count of
+ * its occurrences there, and never by the whole prefix: clients rewrite old history.
+ */
+export class Keying {
+  readonly #calls = new Map<string, string>();
+  readonly #occurrences = new Map<string, number>();
+  #call = "";
+  #prompt = "";
+
+  /** `moved` is for a call that the client will put after all the text of its reply. */
+  next(item: Item, moved = false): string {
+    switch (item.type) {
+      case "tool_call": {
+        const key = ownKey(item) || this.#counted(`c:${this.#prompt}:${digest(item.callId)}`);
+        this.#calls.set(item.callId, key);
+        if (!moved) this.#call = key;
+        return key;
+      }
+      case "tool_result": {
+        const call = this.#calls.get(item.callId);
+        return call === undefined ? "" : `r:${call}`;
+      }
+      case "message":
+        return this.#messageKey(item);
+      case "search":
+      case "unknown":
+        return ownKey(item) || this.#counted(`x:${this.#call || this.#prompt}:${item.type}`);
+      default:
+        return ownKey(item);
+    }
+  }
+
+  #messageKey(message: Message): string {
+    if (message.role === "assistant") return this.#counted(`t:${this.#call || this.#prompt}:${markOf(message)}`);
+    if (message.role !== "user") return "";
+    this.#prompt = markOf(message);
+    return this.#counted(`u:${this.#call}:${this.#prompt}`);
+  }
+
+  #counted(key: string): string {
+    const earlier = this.#occurrences.get(key) ?? 0;
+    this.#occurrences.set(key, earlier + 1);
+    return earlier === 0 ? key : `${key}:${earlier}`;
+  }
+}
+
+export function keyed(items: readonly Item[], keying = new Keying()): History {
+  return { items, keys: items.map((item) => keying.next(item)) };
+}

@@ -1,0 +1,168 @@
+import type { Issuer } from "../conversation/issuer.ts";
+import type { Item, Message, Reasoning, ToolCall } from "../conversation/items.ts";
+import { memoize, memoizeWith } from "../conversation/memoize.ts";
+import { tokenIn } from "../conversation/tokens.ts";
+import type { DecisionReason } from "../store/records/turn.ts";
+import type { Decisions } from "./decisions.ts";
+import type { Entry, Ledger } from "./entry.ts";
+import { isSent, judge, REASONING_KIND } from "./policy.ts";
+import { referenceText } from "./stand-ins.ts";
+
+/** Reasoning, or a hosted item, which leads up to a text or a call. */
+interface Lead {
+  readonly key: string;
+  /** As the client sent it, if it did. */
+  readonly item: Item | undefined;
+  readonly position: number;
+}
+
+const withoutId = memoize((item: Item): Item => ({ ...item, id: undefined }));
+const withSignature = memoizeWith((item: Message | ToolCall, signature: string | undefined) => ({ ...item, signature }));
+const withIssuedId = memoizeWith(
+  (item: Message | ToolCall, { id, phase }: Entry): Message | ToolCall =>
+    item.type === "message" ? { ...item, id, phase: item.phase ?? phase } : { ...item, id },
+);
+const hasSameWire = memoizeWith((item: Item, stored: Item) => String(item.wire?.json) === String(stored.wire?.json));
+
+/**
+ * Replays what models wrote. A step is a run of their items, up to the next one that the client wrote. A text or a call
+ * lists the reasoning that led to it, so what a client drops or merges is put back as it was issued.
+ */
+export class StepReplay {
+  /** The provider's own call ids, by the ids that the client knows them under. */
+  readonly issuedCallIds = new Map<string, string>();
+  readonly #output: Item[];
+  readonly #ledger: Ledger;
+  readonly #decisions: Decisions;
+  readonly #unbound: boolean;
+  #leads: Lead[] = [];
+  #placed: string[] = [];
+  /** Where in the output the texts and calls that the ledger does not know begin. */
+  #unknownFrom = -1;
+  /** False once some of the step's reasoning is missing: OpenAI then refuses the ids of the items that follow it. */
+  #intact = true;
+
+  /** `unbound`: the request lacks the tools that the thread's thinking blocks are bound to. */
+  constructor(output: Item[], ledger: Ledger, decisions: Decisions, unbound: boolean) {
+    this.#output = output;
+    this.#ledger = ledger;
+    this.#decisions = decisions;
+    this.#unbound = unbound;
+  }
+
+  add(item: Item, key: string, position: number): void {
+    if (item.type !== "message" && item.type !== "tool_call") {
+      this.#leads.push({ key, item, position });
+      return;
+    }
+    const entry = this.#ledger.get(key);
+    if (entry === undefined) {
+      if (this.#unknownFrom < 0) this.#unknownFrom = this.#output.length;
+      this.#placeLeads(item);
+    } else {
+      this.#restoreLeads(entry.before ?? [], position);
+      this.#unknownFrom = -1;
+    }
+    this.#output.push(this.#ownState(item, key, entry, position));
+  }
+
+  end(): void {
+    this.#placeLeads(undefined);
+    if (this.#placed.length > 0) this.#placed = [];
+    this.#unknownFrom = -1;
+    this.#intact = true;
+  }
+
+  #placeLeads(successor: Item | undefined): void {
+    if (this.#leads.length === 0) return;
+    const leads = this.#leads;
+    this.#leads = [];
+    const followed = successor ? leads.length : leads.findLastIndex((lead) => lead.item?.type !== "reasoning");
+    leads.forEach((lead, index) => {
+      this.#place(lead, index > followed ? "no_successor" : undefined);
+    });
+  }
+
+  #restoreLeads(before: readonly string[], position: number): void {
+    const leads = this.#leads;
+    if (leads.length > 0) this.#leads = [];
+    // A Chat client's reasoning is a copy that it may have trimmed or merged. The ledger has the original.
+    const copy = leads.find((lead) => lead.item?.wire?.protocol === "chat");
+    for (const lead of leads) if (lead !== copy && !before.includes(lead.key)) this.#place(lead);
+
+    // Text that the client has altered is unknown, but still belongs after the reasoning of its step.
+    const missing = before.filter((key) => !this.#placed.includes(key));
+    const displaced = missing.length > 0 && leads.length === 0 && this.#unknownFrom >= 0 ? this.#output.splice(this.#unknownFrom) : [];
+    for (const key of missing) {
+      const stored = copy && this.#ledger.get(key)?.item;
+      const item = stored && copy.item && hasSameWire(copy.item, stored) ? copy.item : undefined;
+      this.#place(leads.find((lead) => lead.key === key) ?? { key, item, position });
+    }
+    const isCopy = (item: Item) => item.type === "reasoning" && item.wire?.protocol === "chat";
+    for (const item of displaced) if (!isCopy(item)) this.#output.push(item);
+  }
+
+  #place({ key, item, position }: Lead, objection?: DecisionReason): void {
+    this.#placed.push(key);
+    const entry = this.#ledger.get(key);
+    const isHandle = tokenIn(key) !== undefined && item?.wire?.protocol !== "chat";
+    const value = isHandle || item === undefined ? entry?.item : item;
+    const subject = value ?? item;
+    if (subject === undefined || (value === undefined && entry !== undefined)) {
+      // Nothing to send: a summary of Gemini's thoughts, or a value of the client's own protocol that it left out.
+      this.#intact = false;
+      if (subject?.type === "search") this.#standIn(subject);
+      return;
+    }
+    const issuer = entry?.issuer;
+    const protocol = value?.wire?.protocol;
+    const kind = subject.type === "reasoning" ? REASONING_KIND[issuer?.protocol ?? subject.wire?.protocol ?? "responses"] : "hosted_item";
+    const doubt = subject.type === "reasoning" ? (objection ?? this.#doubt(subject, issuer)) : undefined;
+    const sent = this.#decisions.decide({ kind, key, issuer, protocol, restored: value !== item, position }, doubt);
+    if (sent === undefined) {
+      if (subject.type === "reasoning") this.#intact = false;
+      else this.#standIn(subject);
+      return;
+    }
+    const dropsId = subject.type === "reasoning" && subject.id !== undefined && this.#decisions.recipient.native;
+    sent.item = dropsId ? withoutId(subject) : subject;
+    this.#output.push(sent.item);
+  }
+
+  #standIn(item: Item): void {
+    const text = referenceText(item);
+    if (text !== null) this.#output.push(text);
+  }
+
+  /** Without a seal, reasoning is only a reference to what its issuer has stored, and the native backend stores nothing. */
+  #doubt(reasoning: Reasoning, issuer: Issuer | undefined): DecisionReason | undefined {
+    const { native, issuer: to } = this.#decisions.recipient;
+    if (to.protocol === "chat") return undefined;
+    if (to.protocol === "messages" && this.#unbound) return "unverifiable";
+    return !reasoning.seal?.length && (native || issuer === undefined) ? "unverifiable" : undefined;
+  }
+
+  /** The signature and the ids that belong on a text or a call itself. */
+  #ownState(original: Message | ToolCall, key: string, entry: Entry | undefined, position: number): Item {
+    const { recipient } = this.#decisions;
+    const issuer = entry?.issuer;
+    let item = original;
+    if (entry?.signature !== undefined) {
+      const sent = this.#decisions.decide({ kind: "gemini_signature", key, issuer, restored: true, position });
+      if (sent !== undefined) item = withSignature(item, entry.signature);
+    }
+    if (entry?.callId !== undefined && item.type === "tool_call" && isSent(judge("item_id", entry.issuer, recipient))) {
+      this.issuedCallIds.set(item.callId, entry.callId);
+    }
+    if (recipient.issuer.protocol !== "responses") return item;
+
+    if (entry?.id !== undefined) item = withIssuedId(item, entry);
+    if (item.id === undefined) return item;
+    if (recipient.native || !this.#intact || tokenIn(item.id) !== undefined) return withoutId(item);
+    const restored = entry?.id !== undefined;
+    const sent = this.#decisions.decide({ kind: "item_id", key, issuer, protocol: "responses", restored, position });
+    if (sent === undefined) return withoutId(item);
+    sent.item = item;
+    return item;
+  }
+}

@@ -1,0 +1,91 @@
+import { tokenIn } from "../conversation/tokens.ts";
+import type { Changes } from "../store/operations/commit.ts";
+import type { ThreadSnapshot } from "../store/operations/threads.ts";
+import type { FoundLedgerRow, LedgerRow, ThreadRecord, WithheldRow } from "../store/records/threads.ts";
+import { type Entry, entryOf } from "./entry.ts";
+import { type Splice, spliceOf } from "./splices.ts";
+
+export const DAY_MS = 86_400_000;
+const BYTES_PER_KEY = 300;
+const NOTHING_WITHHELD: ReadonlyMap<string, WithheldRow["reason"]> = new Map();
+
+/** What one process remembers of a thread between turns. It mirrors the store at one revision, and only the store. */
+export class ThreadState {
+  record: ThreadRecord;
+  splices: readonly Splice[] = [];
+  /** Null for a key that the ledger does not have. */
+  readonly entries = new Map<string, Entry | null>();
+  /** The keys of the items whose text is in memory already. */
+  readonly captured = new Set<string>();
+  /** Keys in use whose expiry has not been put off today. */
+  readonly stale = new Set<string>();
+  readonly loadedAt: number;
+  /** Roughly, in bytes. */
+  size = 1_000;
+  /** Keys that nothing can issue a second time, so that another process cannot have changed their entries. */
+  readonly #settled = new Set<string>();
+  readonly #withheld = new Map<string, Map<string, WithheldRow["reason"]>>();
+
+  constructor(snapshot: ThreadSnapshot, now: number) {
+    this.record = snapshot.record;
+    this.loadedAt = now;
+    this.refresh(snapshot);
+  }
+
+  withheldFrom(scope: string): ReadonlyMap<string, WithheldRow["reason"]> {
+    return this.#withheld.get(scope) ?? NOTHING_WITHHELD;
+  }
+
+  /** Takes a snapshot of the same epoch. It has state if the store has changed in a way that this copy has not seen. */
+  refresh({ record, state }: ThreadSnapshot): void {
+    if (record.revision < this.record.revision) return;
+    this.record = record;
+    if (state === undefined) return;
+    for (const key of this.entries.keys()) if (!this.#settled.has(key)) this.entries.delete(key);
+    this.splices = state.splices.map(spliceOf);
+    this.#withheld.clear();
+    this.#withhold(state.withheld);
+  }
+
+  /** Takes the answer to a look-up of `keys`. */
+  learn(keys: readonly string[], rows: readonly FoundLedgerRow[], now: number): void {
+    for (const key of keys) if (!this.entries.has(key)) this.entries.set(key, null);
+    this.size += keys.length * BYTES_PER_KEY;
+    for (const row of rows) {
+      if (row.usedAt < now - DAY_MS) this.stale.add(row.key);
+      // Several other threads were issued this key. Their issuer says whom to keep the value from, and no more.
+      this.#keep(row.thread === null ? { ...row, state: null } : row, row.thread === this.record.id);
+    }
+  }
+
+  /** Takes a commit of this process. If another came in between, the revision stays behind, and the next turn reads. */
+  committed(changes: Changes, revision: number): void {
+    for (const row of changes.entries) this.#keep(row, true);
+    for (const key of changes.used) this.stale.delete(key);
+    this.#withhold(changes.withheld);
+    if (changes.superseded.length > 0) this.splices = this.splices.filter(({ id }) => !changes.superseded.includes(id));
+    const added = changes.splices.filter(({ id }) => !this.splices.some((splice) => splice.id === id));
+    if (added.length > 0 || changes.confirmed.length > 0) {
+      const confirm = (splice: Splice): Splice => (changes.confirmed.includes(splice.id) ? { ...splice, state: "confirmed" } : splice);
+      this.splices = [...this.splices.map(confirm), ...added.map(({ entry, memoryIds, ...row }) => spliceOf(row))];
+      for (const { items } of added) this.size += items.length * 2;
+    }
+    // The store may have cut from a recall round what was forgotten while it ran.
+    const isNext = revision === this.record.revision + 1 && !added.some(({ kind }) => kind === "recall");
+    const running = this.record.running && changes.endsRun !== this.record.runId;
+    this.record = { ...this.record, running, revision: isNext ? revision : this.record.revision };
+  }
+
+  #keep(row: LedgerRow, own: boolean): void {
+    this.entries.set(row.key, entryOf(row));
+    if (own && tokenIn(row.key) === row.key) this.#settled.add(row.key);
+    this.size += BYTES_PER_KEY + (row.state?.length ?? 0);
+  }
+
+  #withhold(rows: readonly WithheldRow[]): void {
+    for (const { scope, key, reason } of rows) {
+      const keys = this.#withheld.get(scope) ?? new Map();
+      if (!keys.has(key)) this.#withheld.set(scope, keys.set(key, reason));
+    }
+  }
+}

@@ -1,0 +1,173 @@
+import { LRUCache } from "lru-cache";
+import { type Item, isFromModel } from "../conversation/items.ts";
+import type { ClientRequest } from "../conversation/request.ts";
+import { mintToken } from "../conversation/tokens.ts";
+import type { ThreadEntrance, ThreadSnapshot } from "../store/operations/threads.ts";
+import type { FoundLedgerRow, InboxEntry, ThreadKey } from "../store/records/threads.ts";
+import type { Store } from "../store/store.ts";
+import { type Headers, header } from "../wire/headers.ts";
+import { entryOf } from "./entry.ts";
+import { joinedKeys, splitJoined } from "./joined-text.ts";
+import { type History, Keying, keyed } from "./keys.ts";
+import { keysToLookUp } from "./replay.ts";
+import { applySplices, fitSplices, type Splice, spliceOf } from "./splices.ts";
+import { declaredThread, NO_STORE_HEADER, projectOf, runOf, storable } from "./thread-id.ts";
+import { DAY_MS, ThreadState } from "./thread-state.ts";
+import { Transaction } from "./transaction.ts";
+
+const CACHE_BYTES = 96 * 1024 * 1024;
+/** How many of a history's latest replies are tried first, to find whose it is. */
+const RECENT_KEYS = 4;
+
+export interface Arrival {
+  readonly tenant: string;
+  readonly headers: Headers;
+  readonly client: ClientRequest;
+  /** Whether a thread that begins now gets the recall tool. */
+  readonly recall: boolean;
+  /** What to list a thread under, given its history. */
+  title(history: History): string | undefined;
+}
+
+/** A request, joined to its thread. */
+export interface Joined {
+  readonly transaction: Transaction;
+  /** The client's history, without splices. */
+  readonly history: History;
+  /** Goes on to give keys to the reply's items. */
+  readonly keying: Keying;
+  /** The splices that belong in this history. */
+  readonly splices: readonly Splice[];
+  readonly pending: readonly InboxEntry[];
+  /** Undefined for a side request. */
+  readonly run: string | undefined;
+}
+
+/** Finds each request's thread, and keeps the state of recent threads at hand. */
+export class Threads {
+  readonly #store: Store;
+  readonly #now: () => number;
+  readonly #states = new LRUCache<string, ThreadState>({ maxSize: CACHE_BYTES, sizeCalculation: ({ size }) => size });
+
+  constructor(store: Store, now: () => number) {
+    this.#store = store;
+    this.#now = now;
+  }
+
+  async join(arrival: Arrival): Promise<Joined> {
+    const { tenant, headers, client } = arrival;
+    const declared = declaredThread(headers, client.hints);
+    const items = client.protocol === "chat" ? await this.#split(tenant, declared?.id, client.request.items) : client.request.items;
+    const keying = new Keying();
+    const history = keyed(items, keying);
+    const thread = declared?.id ?? (await this.#ownerOf(tenant, history)) ?? `thread_${mintToken()}`;
+    const key = { tenant, thread };
+    const run = client.hints.purpose === "turn" ? runOf(history, client.hints) : undefined;
+
+    let snapshot = await this.#enter(arrival, key, history, run, declared?.parent);
+    let state = this.#remember(key, snapshot);
+    let fit = fitSplices(history, state.splices);
+    if (run !== undefined && fit.undelivered.length > 0) {
+      await this.#store.withdrawSplices({ ...key, ids: fit.undelivered });
+      snapshot = (await this.#store.readThread(key)) ?? snapshot;
+      state = this.#remember(key, snapshot);
+      fit = fitSplices(history, state.splices);
+    }
+
+    const transaction = new Transaction(this.#store, state, this.#now);
+    transaction.changes.confirmed.push(...fit.confirmed);
+    await transaction.load(keysToLookUp(applySplices(history, fit.holding), headers));
+    if (client.protocol === "chat") await transaction.load(joinedKeys(client.request.items));
+    return { transaction, history, keying, splices: fit.holding, pending: snapshot.pending, run };
+  }
+
+  #cached({ tenant, thread }: ThreadKey): ThreadState | undefined {
+    const state = this.#states.get(`${tenant}\n${thread}`);
+    // Looking entries up afresh once a day is what puts off their expiry.
+    return state !== undefined && state.loadedAt > this.#now() - DAY_MS ? state : undefined;
+  }
+
+  #remember(key: ThreadKey, { known, ...snapshot }: ThreadSnapshot & { known?: ThreadState }): ThreadState {
+    let state = known ?? this.#cached(key);
+    if (state?.record.epoch === snapshot.record.epoch) state.refresh(snapshot);
+    else state = new ThreadState(snapshot, this.#now());
+    // Set anew, so that the cache sees how much it has grown.
+    this.#states.delete(`${key.tenant}\n${key.thread}`);
+    this.#states.set(`${key.tenant}\n${key.thread}`, state);
+    return state;
+  }
+
+  /** One read, unless the thread or its run is new. */
+  async #enter(arrival: Arrival, key: ThreadKey, history: History, run: string | undefined, declaredParent?: string) {
+    const { headers, client } = arrival;
+    const state = this.#cached(key);
+    const known = state && { epoch: state.record.epoch, revision: state.record.revision };
+    const noStore = /^(1|true)$/i.test(header(headers, NO_STORE_HEADER) ?? "");
+    const isCurrent = ({ record }: Pick<ThreadSnapshot, "record">) =>
+      (record.noStore || !noStore) && (run === undefined || (record.running && record.runId === run));
+
+    let exists = state !== undefined;
+    if (state === undefined ? history.items.some(isFromModel) : isCurrent(state)) {
+      const snapshot = await this.#store.readThread({ ...key, known });
+      if (snapshot !== undefined && isCurrent(snapshot)) return { ...snapshot, known: state };
+      exists = snapshot !== undefined;
+    }
+    const snapshot = await this.#store.enterThread({
+      ...key,
+      ...(exists ? orphan(arrival) : await this.#inheritance(arrival, history, declaredParent)),
+      known,
+      epoch: mintToken(),
+      protocol: client.protocol,
+      project: projectOf(headers, client.hints),
+      directory: storable(client.hints.workingDirectory),
+      prompt: run === undefined || state?.record.prompt ? null : storable(arrival.title(history)),
+      runId: run ?? null,
+      noStore,
+      at: this.#now(),
+    });
+    return { ...snapshot, known: state };
+  }
+
+  /** A new thread whose history holds another's replies is a fork of it, and takes over what is anchored there. */
+  async #inheritance(arrival: Arrival, history: History, declaredParent: string | undefined): Promise<Inheritance> {
+    const { tenant } = arrival;
+    const source = await this.#ownerOf(tenant, history);
+    const thread = source ?? declaredParent;
+    const parent = thread === undefined ? undefined : await this.#store.readThread({ tenant, thread });
+    if (parent === undefined) return orphan(arrival);
+    const { id, recall, affinity } = parent.record;
+    // A sub-agent that starts afresh shares no history, even if its first message happens to be the same.
+    if (source === undefined) return { ...orphan(arrival), parent: id, affinity };
+    const { holding } = fitSplices(history, parent.state?.splices.map(spliceOf) ?? []);
+    return { parent: id, recall, affinity, inherited: holding.map((splice) => splice.id) };
+  }
+
+  /** The thread that the latest of a history's replies was delivered to, if there is just one. */
+  async #ownerOf(tenant: string, { items, keys }: History): Promise<string | undefined> {
+    const replies = keys.filter((_, at) => isReply(items[at] as Item)).reverse();
+    for (const batch of [replies.slice(0, RECENT_KEYS), replies.slice(RECENT_KEYS)]) {
+      const rows = await this.#lookUp(tenant, "", batch);
+      const owners = new Map(rows.map((row) => [row.key, row.thread]));
+      const owner = batch.map((key) => owners.get(key)).find((thread) => typeof thread === "string");
+      if (owner !== undefined) return owner;
+    }
+    return undefined;
+  }
+
+  async #split(tenant: string, thread: string | undefined, items: readonly Item[]): Promise<readonly Item[]> {
+    const cached = thread === undefined ? undefined : this.#cached({ tenant, thread })?.entries;
+    const keys = joinedKeys(items).filter((key) => !cached?.has(key));
+    const found = new Map((await this.#lookUp(tenant, thread ?? "", keys)).map((row) => [row.key, entryOf(row)]));
+    return splitJoined(items, { get: (key) => found.get(key) ?? cached?.get(key) ?? undefined });
+  }
+
+  async #lookUp(tenant: string, thread: string, keys: readonly string[]): Promise<FoundLedgerRow[]> {
+    return keys.length === 0 ? [] : this.#store.lookUpLedger({ tenant, thread, keys });
+  }
+}
+
+type Inheritance = Pick<ThreadEntrance, "parent" | "recall" | "affinity" | "inherited">;
+
+const orphan = ({ recall }: Arrival): Inheritance => ({ parent: null, recall, affinity: {}, inherited: [] });
+
+const isReply = (item: Item) => isFromModel(item) || item.type === "compaction";

@@ -1,0 +1,131 @@
+import type { ClientProtocol, Item, Message, ToolCall } from "../conversation/items.ts";
+import { isBlank } from "../conversation/text.ts";
+import type { NewSplice } from "../store/operations/commit.ts";
+import type { Entry } from "./entry.ts";
+import { joinTexts } from "./joined-text.ts";
+import { type History, type Keying, ownKey } from "./keys.ts";
+import { type Anchor, type Insertion, spliceRowOf } from "./splices.ts";
+import type { Transaction } from "./transaction.ts";
+
+/** A splice in the making: all the items that are hidden under this object go into it. */
+export type Draft = Pick<NewSplice, "id" | "kind" | "origin" | "entry" | "memoryIds">;
+
+interface Mark {
+  readonly item: Item;
+  readonly key: string;
+  /** Set for an item that the client does not get. */
+  readonly draft?: Draft;
+}
+
+/** Only a text or a call is resent by every client. */
+function isAnchor({ item, draft }: Mark): boolean {
+  if (draft !== undefined) return false;
+  return item.type === "tool_call" || (item.type === "message" && item.parts.some((part) => "text" in part && !isBlank(part.text)));
+}
+
+/**
+ * One reply as the thread will remember it: what the client gets, what is hidden between, and the key of each. It stages
+ * each item's ledger entry, and each splice as soon as it has a neighbour to be anchored to.
+ */
+export class Trail {
+  readonly #transaction: Transaction;
+  readonly #keying: Keying;
+  readonly #joinsText: boolean;
+  #marks: Mark[] = [];
+  readonly #drafts = new Set<Draft>();
+  readonly #staged = new Set<string>();
+  #leads: string[] = [];
+
+  constructor(transaction: Transaction, keying: Keying, client: ClientProtocol) {
+    this.#transaction = transaction;
+    this.#keying = keying;
+    this.#joinsText = client === "chat";
+  }
+
+  /** A history with the reply so far after it, for a follow-up. */
+  after(history: History): History {
+    if (this.#marks.length === 0) return history;
+    return {
+      items: [...history.items, ...this.#marks.map(({ item }) => item)],
+      keys: [...history.keys, ...this.#marks.map(({ key }) => key)],
+    };
+  }
+
+  beginStep(): void {
+    this.#leads = [];
+  }
+
+  /** Takes a model's item in the form that the client gets, and returns its key. `token` stands for an item that has none. */
+  add(item: Item, entry: Entry, { token, draft }: { token?: string; draft?: Draft } = {}): string {
+    const key = token ?? (draft ? ownKey(item) : this.#keying.next(item, this.#joinsText));
+    const isLead = item.type !== "message" && item.type !== "tool_call" && item.type !== "compaction";
+    this.#transaction.issue(key, isLead || this.#leads.length === 0 ? entry : { ...entry, before: this.#leads });
+    if (isLead) this.#leads = [...this.#leads, key];
+    this.#push({ item, key, draft });
+    if (item.type === "message" && this.#joinsText) this.#noteJoins(entry);
+    if (draft === undefined) this.#supersede(key);
+    return key;
+  }
+
+  /** Takes an item that the gateway wrote. */
+  hide(item: Item, draft: Draft): void {
+    this.#push({ item, key: "", draft });
+  }
+
+  callsIn(draft: Draft): ToolCall[] {
+    return this.#marks.flatMap((mark) => (mark.draft === draft && mark.item.type === "tool_call" ? mark.item : []));
+  }
+
+  discard(draft: Draft): void {
+    this.#drafts.delete(draft);
+    this.#marks = this.#marks.filter((mark) => mark.draft !== draft);
+  }
+
+  /** Stages the splices that a finished item now depends on. At the reply's end, also those that trail its last item. */
+  stageSplices(atEnd: boolean): NewSplice[] {
+    const lastAnchor = this.#marks.findLastIndex(isAnchor);
+    const staged: NewSplice[] = [];
+    for (const draft of lastAnchor < 0 ? [] : this.#drafts) {
+      if (!atEnd && this.#marks.findIndex((mark) => mark.draft === draft) > lastAnchor) continue;
+      const insertions = this.#marks.flatMap((mark, at): Insertion[] =>
+        mark.draft === draft ? [{ anchor: this.#anchorOf(at, lastAnchor), items: [mark.item] }] : [],
+      );
+      const { entry, memoryIds, ...splice } = draft;
+      staged.push({ ...spliceRowOf({ ...splice, state: "committed", insertions }), entry, memoryIds });
+      this.#drafts.delete(draft);
+      this.#staged.add(draft.id);
+    }
+    this.#transaction.changes.splices.push(...staged);
+    return staged;
+  }
+
+  #push(mark: Mark): void {
+    this.#marks.push(mark);
+    if (mark.draft !== undefined) this.#drafts.add(mark.draft);
+  }
+
+  #anchorOf(at: number, lastAnchor: number): Anchor {
+    const anchor = at > lastAnchor ? lastAnchor : this.#marks.findIndex((mark, index) => index > at && isAnchor(mark));
+    const between = this.#marks.slice(Math.min(at, anchor) + 1, Math.max(at, anchor));
+    return {
+      key: this.#marks[anchor]?.key ?? "",
+      side: at > anchor ? "after" : "before",
+      across: between.filter(({ draft }) => draft === undefined).map(({ key }) => key),
+    };
+  }
+
+  #noteJoins({ issuer }: Entry): void {
+    const texts = this.#marks.filter(isAnchor).flatMap(({ item }): Message[] => (item.type === "message" ? [item] : []));
+    if (texts.length < 2) return;
+    const { key, pieces } = joinTexts(texts);
+    this.#transaction.issue(key, { issuer, pieces });
+  }
+
+  /** A reply that is asked for again may come in the same words. The recall round of the first is no part of it. */
+  #supersede(key: string): void {
+    for (const { id, kind, insertions } of this.#transaction.state.splices) {
+      const isStale = kind === "recall" && !this.#staged.has(id) && insertions.some(({ anchor }) => anchor.key === key);
+      if (isStale) this.#transaction.changes.superseded.push(id);
+    }
+  }
+}

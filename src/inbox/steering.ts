@@ -1,0 +1,90 @@
+import { type Anchor, endOf, type Splice, spliceRowOf } from "../continuity/splices.ts";
+import { promptOf } from "../continuity/thread-id.ts";
+import type { Joined } from "../continuity/threads.ts";
+import type { Trail } from "../continuity/trail.ts";
+import { type Item, isFromModel, textMessage } from "../conversation/items.ts";
+import { mintToken } from "../conversation/tokens.ts";
+import type { InboxEntry } from "../store/records/threads.ts";
+import type { Store } from "../store/store.ts";
+import { digest } from "../wire/digest.ts";
+import type { Claims } from "./claims.ts";
+import { dueAtCall, dueAtPrompt, dueAtStop } from "./due.ts";
+
+const messageOf = ({ text }: InboxEntry): Item => ({ ...textMessage("user", text), spliced: true });
+
+/** Delivers a thread's inbox during one turn. Each entry becomes one splice, whose commit is also its receipt. */
+export class Steering {
+  readonly #joined: Joined;
+  readonly #store: Store;
+  readonly #claims: Claims;
+  readonly #taken = new Map<string, () => void>();
+
+  constructor(joined: Joined, store: Store, claims: Claims) {
+    this.#joined = joined;
+    this.#store = store;
+    this.#claims = claims;
+  }
+
+  /**
+   * Stages the entries that go into the turn's first call. They are anchored to the request itself, so a client that sends
+   * it again finds them in the same place.
+   */
+  atStart(): Splice[] {
+    const { history, pending, run } = this.#joined;
+    if (run === undefined || pending.length === 0) return [];
+    const prompt = promptOf(history);
+    const startsRun = prompt > history.items.findLastIndex(isFromModel);
+    const { ahead, after } = startsRun ? dueAtPrompt(pending, run) : { ahead: [], after: dueAtCall(pending, run) };
+    return [
+      ...this.#splice(ahead, { key: history.keys[prompt] ?? "", side: "before" }),
+      ...this.#splice(after, { key: history.keys[endOf(history)] ?? "", side: "after" }),
+    ];
+  }
+
+  /** Adds what is due to the reply's trail, for a follow-up to carry, and returns the messages. */
+  async intoFollowUp(trail: Trail, moment: "call" | "stop"): Promise<Item[]> {
+    const { history, run, transaction } = this.#joined;
+    if (run === undefined) return [];
+    const pending = await this.#store.pendingEntries(transaction.key);
+    const fresh = pending.filter((entry) => !this.#taken.has(entry.id));
+    const origin = history.keys[endOf(history)] || null;
+    return this.#claim((moment === "stop" ? dueAtStop : dueAtCall)(fresh, run), mintToken()).map(({ entry, id }) => {
+      const message = messageOf(entry);
+      trail.hide(message, { id, kind: "steering", origin, entry: entry.id });
+      return message;
+    });
+  }
+
+  release(): void {
+    for (const release of this.#taken.values()) release();
+  }
+
+  #splice(entries: readonly InboxEntry[], anchor: Anchor): Splice[] {
+    const { transaction } = this.#joined;
+    // The inbox was read before the splices, so it may list as pending what they show to be adopted.
+    const isAdopted = (entry: InboxEntry) => transaction.state.splices.some(({ id }) => id.startsWith(this.#nameOf(entry)));
+    const due = anchor.key === "" ? [] : entries.filter((entry) => !isAdopted(entry));
+    return this.#claim(due, `${anchor.side} ${anchor.key}`).map(({ entry, id }) => {
+      const insertions = [{ anchor, items: [messageOf(entry)] }];
+      const splice = { id, kind: "steering", state: "committed", origin: null, insertions } as const;
+      transaction.changes.splices.push({ ...spliceRowOf(splice), entry: entry.id });
+      return splice;
+    });
+  }
+
+  /** Stops at the first entry that another turn holds, so that no later one overtakes it. */
+  #claim(entries: readonly InboxEntry[], place: string): { entry: InboxEntry; id: string }[] {
+    const claimed = [];
+    for (const entry of entries) {
+      const release = this.#claims.take(this.#nameOf(entry), place);
+      if (release === undefined) break;
+      this.#taken.set(entry.id, release);
+      claimed.push({ entry, id: `${this.#nameOf(entry)}.${digest(place)}` });
+    }
+    return claimed;
+  }
+
+  #nameOf(entry: InboxEntry): string {
+    return digest(JSON.stringify([this.#joined.transaction.state.record.epoch, entry.id]));
+  }
+}

@@ -1,0 +1,75 @@
+import type { Item, Message, Part, ToolResult } from "../conversation/items.ts";
+import { memoize, memoizeWith } from "../conversation/memoize.ts";
+import type { ModelRequest } from "../conversation/request.ts";
+import type { Text } from "../conversation/text.ts";
+import type { FunctionTool, Tool } from "../conversation/tools.ts";
+import type { Capabilities, UpstreamCodec } from "./codec.ts";
+import { Toolbox } from "./toolbox.ts";
+
+const NO_WEB_SEARCH = "Web search is not available with this model. Say so if the task needs it, and invent no results.";
+
+export interface Adapted {
+  readonly request: ModelRequest;
+  /** Absent if the target gets the client's tools as they are. */
+  readonly toolbox?: Toolbox;
+  readonly losses: readonly string[];
+}
+
+const withNotice = memoize((system: readonly Text[]) => [...system, NO_WEB_SEARCH]);
+const withoutSearch = memoize((tools: readonly Tool[]) => tools.filter((tool) => tool.kind !== "web_search"));
+const withAdded = memoizeWith((tools: readonly Tool[], added: readonly FunctionTool[]) => [...added, ...tools]);
+
+/** Makes up for what a target lacks, so that its encoder meets only what its protocol can say. */
+export function adapt(request: ModelRequest, codec: UpstreamCodec, addedTools: readonly FunctionTool[] | undefined): Adapted {
+  const { capabilities } = codec;
+  const losses = new Set<string>();
+  const readable = capabilities.images && capabilities.files;
+  const items = readable ? request.items : request.items.map((item) => withoutMedia(item, capabilities, losses));
+  if (request.wire?.protocol === codec.protocol) {
+    return { request: { ...request, items, wire: { ...request.wire, addedTools } }, losses: [...losses] };
+  }
+
+  const toolbox = Toolbox.of(request.tools, items, capabilities.deferredTools);
+  const flat: Item[] = [];
+  for (const item of items) {
+    if (item.type === "tool_call" || item.type === "tool_result") flat.push(toolbox.flatten(item));
+    else if (item.type === "unknown" && item.wire?.protocol !== codec.protocol) losses.add(`item:${item.name}`);
+    else if (item.type !== "tools") flat.push(item);
+  }
+
+  const lacksSearch = !capabilities.webSearch && withoutSearch(toolbox.tools).length < toolbox.tools.length;
+  if (lacksSearch) losses.add("tool:web_search");
+  const tools = lacksSearch ? withoutSearch(toolbox.tools) : toolbox.tools;
+  const { settings } = request;
+  const choice = settings.toolChoice;
+  return {
+    request: {
+      system: lacksSearch ? withNotice(request.system) : request.system,
+      items: flat,
+      // Ours come first, so that the tools which a client adds later only extend the list.
+      tools: addedTools ? withAdded(tools, addedTools) : tools,
+      settings: choice?.type === "tool" ? { ...settings, toolChoice: { type: "tool", name: toolbox.nameOf(choice) } } : settings,
+    },
+    toolbox,
+    losses: [...losses],
+  };
+}
+
+function withoutMedia(item: Item, capabilities: Capabilities, losses: Set<string>): Item {
+  if (item.type !== "message" && item.type !== "tool_result") return item;
+  const part = item.parts.find((part) => isUnreadable(part, capabilities));
+  if (part === undefined) return item;
+  losses.add(`part:${part.type}`);
+  return withNotices(item, capabilities);
+}
+
+const isUnreadable = ({ type }: Part, { images, files }: Capabilities) =>
+  (type === "image" && !images) || (type === "file" && !files);
+
+const withNotices = memoizeWith((item: Message | ToolResult, capabilities: Capabilities): Item => {
+  const notice = ({ type }: Part): Part => ({
+    type: "text",
+    text: `[${type === "image" ? "An image" : "A file"} was left out here: this model cannot read it.]`,
+  });
+  return { ...item, wire: undefined, parts: item.parts.map((part) => (isUnreadable(part, capabilities) ? notice(part) : part)) };
+});

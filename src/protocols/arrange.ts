@@ -1,0 +1,102 @@
+import { type Item, isFromModel, type ToolCall, type ToolResult, textMessage } from "../conversation/items.ts";
+import { memoize, memoizeWith } from "../conversation/memoize.ts";
+import { digest } from "../wire/digest.ts";
+
+/** The strictest of the providers' rules: OpenAI's Chat Completions takes 40 characters. */
+const LEGAL_CALL_ID = /^[A-Za-z0-9_-]{1,40}$/;
+
+export interface Arrangement {
+  /** True if the history is in the target's own protocol, where a step that is whole stays as the client wrote it. */
+  readonly ownProtocol: boolean;
+  /** The ids that the target itself issued, by the ids that the client knows them under. */
+  readonly issuedCallIds: ReadonlyMap<string, string>;
+}
+
+interface Pair {
+  readonly call: ToolCall;
+  readonly id: string;
+  result?: ToolResult;
+  /** Whether its result moves up to the end of its step. */
+  gathered: boolean;
+}
+
+const legalId = memoize(({ callId }: ToolCall) => (LEGAL_CALL_ID.test(callId) ? callId : `call_${digest(callId)}`));
+const renamed = memoizeWith((item: ToolCall | ToolResult, callId: string): Item => ({ ...item, callId }));
+const withCallId = (item: ToolCall | ToolResult, id: string) => (item.callId === id ? item : renamed(item, id));
+
+const missingResult = memoize(
+  ({ callId, kind }: ToolCall): ToolResult => ({
+    type: "tool_result",
+    kind,
+    callId,
+    isError: true,
+    parts: [{ type: "text", text: "The call was interrupted and has no result." }],
+  }),
+);
+
+const strayResult = memoize((result: ToolResult): Item => {
+  const label = textMessage("user", "The result of an earlier tool call:");
+  return { ...label, parts: [...label.parts, ...result.parts.filter((part) => part.type !== "tool_reference")] };
+});
+
+/**
+ * Makes a history one that every provider accepts: each call has a legal, unique id and one result, and the results of a
+ * step follow it at once, in the order of its calls. Otherwise one bad item would fail every later turn of its thread.
+ */
+export function arrange(items: readonly Item[], arrangement: Arrangement): Item[] {
+  const { steps, pairAt } = pairUp(items, arrangement);
+  const arranged: Item[] = [];
+  for (let at = 0; at < items.length; at++) {
+    const item = items[at] as Item;
+    const pair = pairAt[at];
+    if (item.type === "tool_call" && pair !== undefined) arranged.push(withCallId(item, pair.id));
+    else if (item.type !== "tool_result") arranged.push(item);
+    else if (pair === undefined) arranged.push(strayResult(item));
+    else if (!pair.gathered) arranged.push(withCallId(item, pair.id));
+
+    for (const { call, id, result, gathered } of steps.get(at) ?? []) {
+      if (gathered) arranged.push(withCallId(result ?? missingResult(call), id));
+    }
+  }
+  return arranged;
+}
+
+/** `steps` has each step's calls under the position of its last item. */
+function pairUp(items: readonly Item[], { ownProtocol, issuedCallIds }: Arrangement) {
+  const steps = new Map<number, Pair[]>();
+  const pairAt = new Array<Pair | undefined>(items.length);
+  const unanswered = new Map<string, Pair[]>();
+  const used = new Set<string>();
+  let step: Pair[] = [];
+
+  items.forEach((item, at) => {
+    if (item.type === "tool_call") {
+      const issued = issuedCallIds.get(item.callId);
+      let id = issued !== undefined && !used.has(issued) ? issued : ownProtocol ? item.callId : legalId(item);
+      if (!ownProtocol && used.has(id)) id = `call_${digest(`${used.size}:${item.callId}`)}`;
+      used.add(id);
+      const pair: Pair = { call: item, id, gathered: true };
+      // A result belongs to the latest step that has its id, and there to the first call without one.
+      const twins = step.some(({ call }) => call.callId === item.callId) ? unanswered.get(item.callId) : undefined;
+      unanswered.set(item.callId, twins ? [...twins, pair] : [pair]);
+      step.push(pair);
+      pairAt[at] = pair;
+    } else if (item.type === "tool_result") {
+      const pair = unanswered.get(item.callId)?.shift();
+      if (pair !== undefined) pair.result = item;
+      pairAt[at] = pair;
+    }
+    const next = items[at + 1];
+    if (step.length === 0 || (next !== undefined && isFromModel(next))) return;
+    steps.set(at, step);
+    step = [];
+  });
+
+  if (ownProtocol) {
+    for (const pairs of steps.values()) {
+      const whole = pairs.every(({ call, result }) => result !== undefined && !call.spliced);
+      if (whole) for (const pair of pairs) pair.gathered = false;
+    }
+  }
+  return { steps, pairAt };
+}

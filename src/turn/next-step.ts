@@ -1,0 +1,56 @@
+import type { Failure, FailureKind } from "../conversation/failure.ts";
+
+export type NextStep =
+  /** The client gets the failure. */
+  | "fail"
+  /** The same target, without the values that it refused. */
+  | "rebuild"
+  /** The next candidate. */
+  | "failover"
+  /** The next candidate or, if there is none, the same one again. */
+  | "failover_or_retry";
+
+export interface Progress {
+  /** Whether content has gone out to the client. */
+  readonly begun: boolean;
+  readonly attemptsLeft: number;
+  /** A turn sends one request to a target a second time at most, rebuilt or not. */
+  readonly mayResend: boolean;
+  readonly mayRetry: boolean;
+}
+
+/** A client waits out anything longer better than we can: it shows the wait, and can be interrupted. */
+const LONGEST_RETRY_WAIT_MS = 2_000;
+
+const AFTER: Record<FailureKind, NextStep> = {
+  invalid_request: "fail",
+  too_large: "fail",
+  context_overflow: "fail",
+  unavailable: "fail",
+  cancelled: "fail",
+  internal: "fail",
+  state_refused: "rebuild",
+  not_found: "failover",
+  unauthenticated: "failover",
+  forbidden: "failover",
+  rate_limited: "failover",
+  quota_exhausted: "failover",
+  timeout: "failover",
+  malformed_reply: "failover",
+  overloaded: "failover_or_retry",
+  provider_error: "failover_or_retry",
+  unreachable: "failover_or_retry",
+  cut: "failover_or_retry",
+};
+
+/** Whether the provider may have taken the request up, and be at work on it. */
+export const mayHaveArrived = (failure: Failure): boolean => failure.kind === "cut";
+
+export function nextStep(failure: Failure, progress: Progress): NextStep {
+  if (progress.begun || progress.attemptsLeft <= 0) return "fail";
+  const step = AFTER[failure.kind];
+  if (step === "rebuild") return progress.mayResend ? step : "fail";
+  if (step !== "failover_or_retry") return step;
+  const isSoon = (failure.retryAfterMs ?? 0) <= LONGEST_RETRY_WAIT_MS;
+  return progress.mayRetry && isSoon && (progress.mayResend || !mayHaveArrived(failure)) ? step : "failover";
+}

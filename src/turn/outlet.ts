@@ -1,0 +1,111 @@
+import type { Config } from "../config/schema.ts";
+import type { ContentEvent, End, Frame, Start } from "../conversation/events.ts";
+import type { Failure } from "../conversation/failure.ts";
+import type { ReplyWriter } from "../protocols/codec.ts";
+import type { ReplyHeaders, TurnInput } from "./ports.ts";
+
+/**
+ * The client's one response, with its one ending. It is held until the first content, so that an error can still be a
+ * status code. If that takes too long the stream opens under our own id, and keep-alives go out.
+ */
+export class Outlet {
+  /** Ours, which also go with an error. */
+  readonly headers: Record<string, string> = {};
+  /** Those of the provider that is answering. */
+  upstreamHeaders: ReplyHeaders = {};
+  readonly #input: TurnInput;
+  readonly #writer: ReplyWriter;
+  readonly #keepAliveMs: number;
+  #state: "held" | "started" | "ended" = "held";
+  #timer: NodeJS.Timeout | undefined;
+  #quiet = false;
+
+  constructor(input: TurnInput, { holdMs, keepAliveMs }: Config["timeouts"], now: number) {
+    this.#input = input;
+    this.#writer = input.codec.createWriter(input.client, { token: input.id, now });
+    this.#keepAliveMs = keepAliveMs;
+    if (input.client.stream) this.#timer = setTimeout(() => this.stopHolding(), holdMs);
+  }
+
+  get started(): boolean {
+    return this.#state !== "held";
+  }
+
+  stopHolding(): void {
+    if (!this.#input.client.stream || this.started) return;
+    // The attempt under way may yet fail, so nothing that names it goes out.
+    this.upstreamHeaders = {};
+    this.write([], { type: "start" });
+  }
+
+  /** `start` counts only the first time. Returns a promise while the client is behind. */
+  write(events: readonly ContentEvent[], start: Start): Promise<void> | undefined {
+    return this.#send(this.#framesOf(events, start));
+  }
+
+  async end(events: readonly ContentEvent[], start: Start, end: End, thread: { thread: string; epoch: string }): Promise<void> {
+    const { client, sink, beforeEnd } = this.#input;
+    const frames = this.#framesOf(events, start);
+    if (beforeEnd !== undefined) this.#send(frames.splice(0));
+    this.#writer.write(end, frames);
+    // No keep-alive may follow the ending that has just been numbered.
+    clearTimeout(this.#timer);
+    const body = beforeEnd !== undefined || !client.stream ? this.#writer.body() : "";
+    await beforeEnd?.({ body, ...thread });
+    this.#state = "ended";
+    if (!client.stream) return sink.respond(200, { ...this.upstreamHeaders, ...this.headers }, body);
+    sink.send(frames);
+    sink.close();
+  }
+
+  fail(failure: Failure): void {
+    const { client, codec, sink } = this.#input;
+    const state = this.#state;
+    this.#state = "ended";
+    clearTimeout(this.#timer);
+    if (state === "ended") return;
+    if (state === "held" || !client.stream) {
+      const { status, headers, body } = codec.encodeFailure(failure);
+      sink.respond(status, { ...headers, ...this.headers }, body);
+      return;
+    }
+    const frames: Frame[] = [];
+    try {
+      this.#writer.write({ type: "failed", failure }, frames);
+    } finally {
+      sink.send(frames);
+      sink.close();
+    }
+  }
+
+  #framesOf(events: readonly ContentEvent[], start: Start): Frame[] {
+    const frames: Frame[] = [];
+    if (this.#state === "held") {
+      this.#writer.write(start, frames);
+      this.#state = "started";
+      if (this.#input.client.stream) this.#open();
+    }
+    for (const event of events) this.#writer.write(event, frames);
+    return frames;
+  }
+
+  #open(): void {
+    clearTimeout(this.#timer);
+    this.#input.sink.open({ ...this.upstreamHeaders, ...this.headers });
+    // Twice a period, so that no gap is longer than one.
+    this.#timer = setInterval(() => this.#keepAlive(), Math.ceil(this.#keepAliveMs / 2));
+  }
+
+  #keepAlive(): void {
+    const frames: Frame[] = [];
+    if (this.#quiet) this.#writer.keepAlive(frames);
+    this.#quiet = true;
+    this.#send(frames);
+  }
+
+  #send(frames: readonly Frame[]): Promise<void> | undefined {
+    if (frames.length === 0 || !this.#input.client.stream) return undefined;
+    this.#quiet = false;
+    return this.#input.sink.send(frames);
+  }
+}
