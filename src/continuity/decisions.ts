@@ -71,12 +71,15 @@ export class Decisions {
   /** A retention switch may be turned on later, and a later reply may come to follow reasoning that had none. */
   #isRevocable({ kind }: Value, reason: DecisionReason): boolean {
     if (reason === "no_successor") return true;
-    return kind === "openai_reasoning" && this.recipient.native && (reason === "other_model" || reason === "other_account");
+    return (
+      kind === "openai_reasoning" && this.recipient.native && (reason === "other_model" || reason === "other_account")
+    );
   }
 
   #count({ kind, issuer, position }: Value, action: DecisionRecord["action"], reason: DecisionReason): void {
     for (const tally of this.#tallies) {
-      if (tally.issuer !== issuer || tally.kind !== kind || tally.reason !== reason || tally.action !== action) continue;
+      if (tally.issuer !== issuer || tally.kind !== kind || tally.reason !== reason || tally.action !== action)
+        continue;
       tally.count++;
       tally.last = position;
       return;

@@ -36,7 +36,11 @@ export function rowOf(key: string, { issuer, item, ...rest }: Entry): LedgerRow 
   // Reasoning goes back from its wire, which holds the seal and the text already.
   const kept = item?.type === "reasoning" ? { ...item, text: [], seal: item.seal && "in wire" } : item;
   const state = JSON.stringify({ ...rest, item: kept && storeItem(kept) } satisfies StoredState);
-  return { key, issuer: JSON.stringify({ provider, protocol, destination, model, account }), state: state === "{}" ? null : state };
+  return {
+    key,
+    issuer: JSON.stringify({ provider, protocol, destination, model, account }),
+    state: state === "{}" ? null : state,
+  };
 }
 
 export function entryOf({ issuer, state }: Pick<LedgerRow, "issuer" | "state">): Entry {

@@ -68,7 +68,11 @@ export class Handover {
     if (this.#relays && mode === "streamed") {
       // Chat clients drop reasoning, so it is kept although it is in their own protocol.
       const kept = issued.type === "reasoning" && issuer.protocol === "chat";
-      const key = this.#trail.add(issued, { issuer, item: kept ? issued : undefined }, { token: kept ? token : undefined });
+      const key = this.#trail.add(
+        issued,
+        { issuer, item: kept ? issued : undefined },
+        { token: kept ? token : undefined },
+      );
       this.finished.push({ item: issued, key });
       out.push(event);
       return;
@@ -94,7 +98,13 @@ export class Handover {
     switch (issued.type) {
       case "tool_call": {
         const call = this.#source.toolbox?.unflatten(issued) ?? issued;
-        return { ...call, id: token, callId: `call_${token}`, signature: undefined, wire: this.#relays ? call.wire : undefined };
+        return {
+          ...call,
+          id: token,
+          callId: `call_${token}`,
+          signature: undefined,
+          wire: this.#relays ? call.wire : undefined,
+        };
       }
       case "message":
         return { ...issued, id: token, signature: undefined, wire: undefined };
@@ -109,7 +119,8 @@ export class Handover {
     const { issuer } = this.#source;
     const id = issuer.protocol === "responses" ? issued.id : undefined;
     if (issued.type === "message") return { issuer, id, phase: issued.phase, signature: issued.signature };
-    if (issued.type === "tool_call") return { issuer, id, callId: issued.callId || undefined, signature: issued.signature };
+    if (issued.type === "tool_call")
+      return { issuer, id, callId: issued.callId || undefined, signature: issued.signature };
     return { issuer, item: issued.wire && issued };
   }
 }

@@ -26,7 +26,8 @@ const split = memoizeWith((message: Message, { pieces = [] }: Entry): Message[] 
   return pieces.map((length, index) => {
     let end = start;
     for (let seen = 0; seen < length && end < text.length; end++) if (/\S/.test(text.charAt(end))) seen++;
-    const join = index === pieces.length - 1 ? text.length : end + (/^\s*(?=\n\n)/.exec(text.slice(end))?.[0].length ?? 0);
+    const join =
+      index === pieces.length - 1 ? text.length : end + (/^\s*(?=\n\n)/.exec(text.slice(end))?.[0].length ?? 0);
     const piece = text.slice(start, join);
     start = text.startsWith("\n\n", join) ? join + 2 : join;
     return textMessage("assistant", piece);

@@ -46,7 +46,8 @@ export const isSent = (reason: DecisionReason): boolean => SENT.has(reason);
 export function judge(kind: ValueKind, from: Issuer, { issuer: to, native, retention }: Recipient): DecisionReason {
   const validFor = VALID_FOR[kind];
   if (from.protocol !== to.protocol) return "other_provider";
-  if (from.destination !== to.destination) return from.provider === to.provider ? "other_destination" : "other_provider";
+  if (from.destination !== to.destination)
+    return from.provider === to.provider ? "other_destination" : "other_provider";
   if (validFor === "same_destination") return validFor;
   const sameAccount = from.account === to.account;
   if (validFor === "same_account") return sameAccount ? validFor : "other_account";

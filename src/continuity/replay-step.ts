@@ -17,10 +17,12 @@ interface Lead {
 }
 
 const withoutId = memoize((item: Item): Item => ({ ...item, id: undefined }));
-const withSignature = memoizeWith((item: Message | ToolCall, signature: string | undefined) => ({ ...item, signature }));
-const withIssuedId = memoizeWith(
-  (item: Message | ToolCall, { id, phase }: Entry): Message | ToolCall =>
-    item.type === "message" ? { ...item, id, phase: item.phase ?? phase } : { ...item, id },
+const withSignature = memoizeWith((item: Message | ToolCall, signature: string | undefined) => ({
+  ...item,
+  signature,
+}));
+const withIssuedId = memoizeWith((item: Message | ToolCall, { id, phase }: Entry): Message | ToolCall =>
+  item.type === "message" ? { ...item, id, phase: item.phase ?? phase } : { ...item, id },
 );
 const hasSameWire = memoizeWith((item: Item, stored: Item) => String(item.wire?.json) === String(stored.wire?.json));
 
@@ -92,7 +94,8 @@ export class StepReplay {
 
     // Text that the client has altered is unknown, but still belongs after the reasoning of its step.
     const missing = before.filter((key) => !this.#placed.includes(key));
-    const displaced = missing.length > 0 && leads.length === 0 && this.#unknownFrom >= 0 ? this.#output.splice(this.#unknownFrom) : [];
+    const displaced =
+      missing.length > 0 && leads.length === 0 && this.#unknownFrom >= 0 ? this.#output.splice(this.#unknownFrom) : [];
     for (const key of missing) {
       const stored = copy && this.#ledger.get(key)?.item;
       const item = stored && copy.item && hasSameWire(copy.item, stored) ? copy.item : undefined;
@@ -116,7 +119,10 @@ export class StepReplay {
     }
     const issuer = entry?.issuer;
     const protocol = value?.wire?.protocol;
-    const kind = subject.type === "reasoning" ? REASONING_KIND[issuer?.protocol ?? subject.wire?.protocol ?? "responses"] : "hosted_item";
+    const kind =
+      subject.type === "reasoning"
+        ? REASONING_KIND[issuer?.protocol ?? subject.wire?.protocol ?? "responses"]
+        : "hosted_item";
     const doubt = subject.type === "reasoning" ? (objection ?? this.#doubt(subject, issuer)) : undefined;
     const sent = this.#decisions.decide({ kind, key, issuer, protocol, restored: value !== item, position }, doubt);
     if (sent === undefined) {

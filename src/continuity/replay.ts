@@ -1,3 +1,4 @@
+import type { Issuer } from "../conversation/issuer.ts";
 import {
   type ClientProtocol,
   type Compaction,
@@ -7,10 +8,9 @@ import {
   type Part,
   type ToolResult,
 } from "../conversation/items.ts";
-import type { Issuer } from "../conversation/issuer.ts";
-import type { DecisionReason } from "../store/records/turn.ts";
 import { tokenIn } from "../conversation/tokens.ts";
 import type { WithheldRow } from "../store/records/threads.ts";
+import type { DecisionReason } from "../store/records/turn.ts";
 import { type Headers, header } from "../wire/headers.ts";
 import { Decisions } from "./decisions.ts";
 import type { Ledger } from "./entry.ts";
@@ -59,15 +59,21 @@ export class Replay {
     const { items, keys } = input.history;
     items.forEach((item, position) => {
       const key = keys[position] ?? "";
-      if (isFromModel(item)) return step.add(item, key, position);
-      step.end();
-      if (item.type === "compaction") this.items.push(this.#compaction(item, key, position));
-      else if (item.type === "message" || item.type === "tool_result") this.items.push(this.#parts(item, position));
-      else this.items.push(item);
+      if (isFromModel(item)) {
+        step.add(item, key, position);
+      } else {
+        step.end();
+        this.items.push(this.#fromClient(item, key, position));
+      }
     });
     step.end();
     this.issuedCallIds = step.issuedCallIds;
     this.headers = this.#headers();
+  }
+
+  #fromClient(item: Item, key: string, position: number): Item {
+    if (item.type === "compaction") return this.#compaction(item, key, position);
+    return item.type === "message" || item.type === "tool_result" ? this.#parts(item, position) : item;
   }
 
   #compaction(item: Compaction, key: string, position: number): Item {
@@ -101,7 +107,8 @@ export class Replay {
       return part;
     }
     if (this.decisions.decide({ ...value, kind: "sealed_argument" }, this.#unsealed(issuer))) return part;
-    if (issuer === undefined || (issuer.protocol === "responses" && CIPHERTEXT.test(String(part.seal)))) return ARGUMENT_LOST;
+    if (issuer === undefined || (issuer.protocol === "responses" && CIPHERTEXT.test(String(part.seal))))
+      return ARGUMENT_LOST;
     return { type: "text", text: part.seal };
   }
 

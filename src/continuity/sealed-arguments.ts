@@ -11,7 +11,10 @@ const markedParameters = memoize((tools: readonly Tool[]) => {
     const schema = tool.kind === "function" ? tool.schema?.toString() : undefined;
     if (tool.kind !== "function" || !schema?.includes('"encrypted"')) continue;
     const properties = Object.entries(asFields(asFields(parseJson(schema))?.properties) ?? {});
-    marked.set(tool.name, properties.flatMap(([name, property]) => (asFields(property)?.encrypted === true ? name : [])));
+    marked.set(
+      tool.name,
+      properties.flatMap(([name, property]) => (asFields(property)?.encrypted === true ? name : [])),
+    );
   }
   return marked;
 });

@@ -22,7 +22,10 @@ export interface Splice extends Omit<SpliceRow, "items"> {
 }
 
 export function spliceRowOf({ insertions, ...splice }: Splice): SpliceRow {
-  return { ...splice, items: JSON.stringify(insertions.map(({ anchor, items }) => ({ anchor, items: items.map(storeItem) }))) };
+  return {
+    ...splice,
+    items: JSON.stringify(insertions.map(({ anchor, items }) => ({ anchor, items: items.map(storeItem) }))),
+  };
 }
 
 export function spliceOf({ items, ...row }: SpliceRow): Splice {

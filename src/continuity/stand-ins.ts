@@ -27,5 +27,8 @@ export const summaryMessage = memoize(
 export const referenceText = memoize((item: Item): Message | null => {
   if (item.type !== "search" || (item.query === undefined && item.sources.length === 0)) return null;
   const sources = item.sources.map(({ url, title }) => `\n- ${title ? `${title}: ` : ""}${url}`);
-  return textMessage("assistant", `Web search${item.query ? ` for ${JSON.stringify(item.query)}` : ""}.${sources.join("")}`);
+  return textMessage(
+    "assistant",
+    `Web search${item.query ? ` for ${JSON.stringify(item.query)}` : ""}.${sources.join("")}`,
+  );
 });

@@ -60,6 +60,8 @@ export function openingTexts({ items }: History): string[] {
   const reply = items.findIndex(isFromModel);
   return items
     .slice(0, reply < 0 ? undefined : reply)
-    .flatMap((item) => (item.type === "message" && !isInstruction(item) ? item.parts.map((part) => textOf([part])) : []))
+    .flatMap((item) =>
+      item.type === "message" && !isInstruction(item) ? item.parts.map((part) => textOf([part])) : [],
+    )
     .reverse();
 }

@@ -66,7 +66,8 @@ export class ThreadState {
     if (changes.superseded.length > 0) this.splices = this.splices.filter(({ id }) => !changes.superseded.includes(id));
     const added = changes.splices.filter(({ id }) => !this.splices.some((splice) => splice.id === id));
     if (added.length > 0 || changes.confirmed.length > 0) {
-      const confirm = (splice: Splice): Splice => (changes.confirmed.includes(splice.id) ? { ...splice, state: "confirmed" } : splice);
+      const confirm = (splice: Splice): Splice =>
+        changes.confirmed.includes(splice.id) ? { ...splice, state: "confirmed" } : splice;
       this.splices = [...this.splices.map(confirm), ...added.map(({ entry, memoryIds, ...row }) => spliceOf(row))];
       for (const { items } of added) this.size += items.length * 2;
     }

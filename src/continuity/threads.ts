@@ -57,14 +57,15 @@ export class Threads {
   async join(arrival: Arrival): Promise<Joined> {
     const { tenant, headers, client } = arrival;
     const declared = declaredThread(headers, client.hints);
-    const items = client.protocol === "chat" ? await this.#split(tenant, declared?.id, client.request.items) : client.request.items;
+    const items =
+      client.protocol === "chat" ? await this.#split(tenant, declared?.id, client.request.items) : client.request.items;
     const keying = new Keying();
     const history = keyed(items, keying);
     const thread = declared?.id ?? (await this.#ownerOf(tenant, history)) ?? `thread_${mintToken()}`;
     const key = { tenant, thread };
     const run = client.hints.purpose === "turn" ? runOf(history, client.hints) : undefined;
 
-    let snapshot = await this.#enter(arrival, key, history, run, declared?.parent);
+    let snapshot: ThreadSnapshot = await this.#enter(arrival, key, history, run, declared?.parent);
     let state = this.#remember(key, snapshot);
     let fit = fitSplices(history, state.splices);
     if (run !== undefined && fit.undelivered.length > 0) {

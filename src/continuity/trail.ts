@@ -20,7 +20,10 @@ interface Mark {
 /** Only a text or a call is resent by every client. */
 function isAnchor({ item, draft }: Mark): boolean {
   if (draft !== undefined) return false;
-  return item.type === "tool_call" || (item.type === "message" && item.parts.some((part) => "text" in part && !isBlank(part.text)));
+  return (
+    item.type === "tool_call" ||
+    (item.type === "message" && item.parts.some((part) => "text" in part && !isBlank(part.text)))
+  );
 }
 
 /**
@@ -115,7 +118,9 @@ export class Trail {
   }
 
   #noteJoins({ issuer }: Entry): void {
-    const texts = this.#marks.filter(isAnchor).flatMap(({ item }): Message[] => (item.type === "message" ? [item] : []));
+    const texts = this.#marks
+      .filter(isAnchor)
+      .flatMap(({ item }): Message[] => (item.type === "message" ? [item] : []));
     if (texts.length < 2) return;
     const { key, pieces } = joinTexts(texts);
     this.#transaction.issue(key, { issuer, pieces });

@@ -5,7 +5,16 @@ import type { Store } from "../store/store.ts";
 import { type Entry, type Ledger, rowOf } from "./entry.ts";
 import type { ThreadState } from "./thread-state.ts";
 
-const noChanges = (): Changes => ({ entries: [], used: [], withheld: [], splices: [], confirmed: [], superseded: [], memories: [], compacted: [] });
+const noChanges = (): Changes => ({
+  entries: [],
+  used: [],
+  withheld: [],
+  splices: [],
+  confirmed: [],
+  superseded: [],
+  memories: [],
+  compacted: [],
+});
 
 /** A turn's view of its thread: what is stored, under what the turn has staged. Nothing staged outlives a failed turn. */
 export class Transaction implements Ledger {
@@ -66,7 +75,9 @@ export class Transaction implements Ledger {
   withheldFrom(scope: string): ReadonlyMap<string, WithheldRow["reason"]> {
     const stored = this.state.withheldFrom(scope);
     const staged = this.#withheld.filter((row) => row.scope === scope);
-    return staged.length === 0 ? stored : new Map([...staged.map(({ key, reason }) => [key, reason] as const), ...stored]);
+    return staged.length === 0
+      ? stored
+      : new Map([...staged.map(({ key, reason }) => [key, reason] as const), ...stored]);
   }
 
   /** For the rest of this turn. `commit` and `commitAlone` decide whether for good. */
@@ -89,7 +100,12 @@ export class Transaction implements Ledger {
   }
 
   async #write(changes: Changes): Promise<void> {
-    const result = await this.#store.commitTurn({ ...this.key, epoch: this.state.record.epoch, at: this.#now(), changes });
+    const result = await this.#store.commitTurn({
+      ...this.key,
+      epoch: this.state.record.epoch,
+      at: this.#now(),
+      changes,
+    });
     if (result.outcome === "committed") this.state.committed(changes, result.revision);
     // A turn that outlives its deleted thread still answers its client, and writes nothing.
     if (result.outcome !== "conflict") return;

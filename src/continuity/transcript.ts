@@ -32,5 +32,7 @@ function paragraphOf(item: Item): string | undefined {
 }
 
 function partsText(parts: readonly Part[]): string {
-  return parts.map((part) => (part.type === "text" || part.type === "refusal" ? part.text : `[${part.type}]`)).join("\n");
+  return parts
+    .map((part) => (part.type === "text" || part.type === "refusal" ? part.text : `[${part.type}]`))
+    .join("\n");
 }

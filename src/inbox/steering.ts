@@ -62,7 +62,8 @@ export class Steering {
   #splice(entries: readonly InboxEntry[], anchor: Anchor): Splice[] {
     const { transaction } = this.#joined;
     // The inbox was read before the splices, so it may list as pending what they show to be adopted.
-    const isAdopted = (entry: InboxEntry) => transaction.state.splices.some(({ id }) => id.startsWith(this.#nameOf(entry)));
+    const isAdopted = (entry: InboxEntry) =>
+      transaction.state.splices.some(({ id }) => id.startsWith(this.#nameOf(entry)));
     const due = anchor.key === "" ? [] : entries.filter((entry) => !isAdopted(entry));
     return this.#claim(due, `${anchor.side} ${anchor.key}`).map(({ entry, id }) => {
       const insertions = [{ anchor, items: [messageOf(entry)] }];

@@ -6,7 +6,8 @@ import type { FunctionTool, Tool } from "../conversation/tools.ts";
 import type { Capabilities, UpstreamCodec } from "./codec.ts";
 import { Toolbox } from "./toolbox.ts";
 
-const NO_WEB_SEARCH = "Web search is not available with this model. Say so if the task needs it, and invent no results.";
+const NO_WEB_SEARCH =
+  "Web search is not available with this model. Say so if the task needs it, and invent no results.";
 
 export interface Adapted {
   readonly request: ModelRequest;
@@ -20,7 +21,11 @@ const withoutSearch = memoize((tools: readonly Tool[]) => tools.filter((tool) =>
 const withAdded = memoizeWith((tools: readonly Tool[], added: readonly FunctionTool[]) => [...added, ...tools]);
 
 /** Makes up for what a target lacks, so that its encoder meets only what its protocol can say. */
-export function adapt(request: ModelRequest, codec: UpstreamCodec, addedTools: readonly FunctionTool[] | undefined): Adapted {
+export function adapt(
+  request: ModelRequest,
+  codec: UpstreamCodec,
+  addedTools: readonly FunctionTool[] | undefined,
+): Adapted {
   const { capabilities } = codec;
   const losses = new Set<string>();
   const readable = capabilities.images && capabilities.files;
@@ -48,7 +53,10 @@ export function adapt(request: ModelRequest, codec: UpstreamCodec, addedTools: r
       items: flat,
       // Ours come first, so that the tools which a client adds later only extend the list.
       tools: addedTools ? withAdded(tools, addedTools) : tools,
-      settings: choice?.type === "tool" ? { ...settings, toolChoice: { type: "tool", name: toolbox.nameOf(choice) } } : settings,
+      settings:
+        choice?.type === "tool"
+          ? { ...settings, toolChoice: { type: "tool", name: toolbox.nameOf(choice) } }
+          : settings,
     },
     toolbox,
     losses: [...losses],
@@ -71,5 +79,9 @@ const withNotices = memoizeWith((item: Message | ToolResult, capabilities: Capab
     type: "text",
     text: `[${type === "image" ? "An image" : "A file"} was left out here: this model cannot read it.]`,
   });
-  return { ...item, wire: undefined, parts: item.parts.map((part) => (isUnreadable(part, capabilities) ? notice(part) : part)) };
+  return {
+    ...item,
+    wire: undefined,
+    parts: item.parts.map((part) => (isUnreadable(part, capabilities) ? notice(part) : part)),
+  };
 });

@@ -113,7 +113,8 @@ function asFunction(tool: CallableTool, name: string, deferred: boolean): Functi
   if (tool.kind === "function") return { ...common, schema: tool.schema, strict: tool.strict };
   if (tool.kind === "tool_search") return { ...common, schema: tool.schema };
   const { grammar, description = "" } = tool;
-  const rule = grammar && `\n\nThe \`input\` argument must follow this ${grammar.syntax} grammar:\n${grammar.definition}`;
+  const rule =
+    grammar && `\n\nThe \`input\` argument must follow this ${grammar.syntax} grammar:\n${grammar.definition}`;
   return { ...common, description: `${description}${rule ?? ""}`, schema: FREE_TEXT };
 }
 
@@ -127,7 +128,10 @@ const flattened = memoizeWith((item: ToolCall | ToolResult, toolbox: Toolbox): I
   const isPlain = (item.kind ?? "function") === "function" && !item.parts.some(({ type }) => type === "tool_reference");
   if (isPlain) return item;
   const found = item.tools?.filter(isCallable).map((tool) => toolbox.reference(tool)) ?? [];
-  const parts = [...item.parts.map((part) => (part.type === "tool_reference" ? toolbox.reference(part) : part)), ...found];
+  const parts = [
+    ...item.parts.map((part) => (part.type === "tool_reference" ? toolbox.reference(part) : part)),
+    ...found,
+  ];
   if (item.kind === "tool_search" && parts.length === 0) parts.push({ type: "text", text: "No tool matches." });
   return { ...item, kind: "function", tools: undefined, parts, wire: undefined };
 });

@@ -42,7 +42,10 @@ export class Attempts {
   }
 
   /** Makes one model call, on the target that answered last if there is one. Throws the failure for the client. */
-  async run<Result>(first: Cause, attempt: (target: Target, cause: Cause) => Promise<Outcome<Result>>): Promise<Result> {
+  async run<Result>(
+    first: Cause,
+    attempt: (target: Target, cause: Cause) => Promise<Outcome<Result>>,
+  ): Promise<Result> {
     const { plan, signal } = this.#options;
     let cause = first;
     let target = this.#target ?? (await plan.next());
@@ -63,10 +66,18 @@ export class Attempts {
     throw new FailureError(plan.exhausted(last));
   }
 
-  async #recover(target: Target, outcome: Outcome<never> & { type: "failed" }): Promise<{ target?: Target; cause: Cause }> {
+  async #recover(
+    target: Target,
+    outcome: Outcome<never> & { type: "failed" },
+  ): Promise<{ target?: Target; cause: Cause }> {
     const { plan, signal, begun } = this.#options;
     const { failure } = outcome;
-    const progress = { begun: begun(), attemptsLeft: --this.#attemptsLeft, mayResend: this.#mayResend, mayRetry: this.#mayRetry };
+    const progress = {
+      begun: begun(),
+      attemptsLeft: --this.#attemptsLeft,
+      mayResend: this.#mayResend,
+      mayRetry: this.#mayRetry,
+    };
     const step = nextStep(failure, progress);
     // Also with no resend left, so that the client's next request does not pay again.
     const withheld = failure.kind === "state_refused" && (await outcome.withholdSuspects?.());

@@ -17,14 +17,26 @@ function isPlain(item: Item): boolean {
 }
 
 /** A count joins no thread. So no opaque value is sent for it, and reasoning is not counted. */
-export async function countTokens(store: Store, router: Router, input: Parameters<Turns["countTokens"]>[0]): Promise<number> {
+export async function countTokens(
+  store: Store,
+  router: Router,
+  input: Parameters<Turns["countTokens"]>[0],
+): Promise<number> {
   const { id, caller, client, signal } = input;
   const estimate = estimateTokens(client.request);
   const thread = declaredThread(caller.headers, client.hints)?.id;
   const record = thread === undefined ? undefined : await store.getThread({ tenant: caller.tenant, thread });
   const { model, protocol } = client;
   const role = client.hints.agent === undefined ? "main" : "subagent";
-  const plan = await router.plan({ ...caller, model, protocol, role, thread: thread ?? id, affinity: record?.affinity ?? {}, estimateTokens: () => 0 });
+  const plan = await router.plan({
+    ...caller,
+    model,
+    protocol,
+    role,
+    thread: thread ?? id,
+    affinity: record?.affinity ?? {},
+    estimateTokens: () => 0,
+  });
   const target = await plan.next();
   const counter = target?.codec.counter;
   if (target === undefined || counter === undefined) return estimate;
@@ -35,11 +47,18 @@ export async function countTokens(store: Store, router: Router, input: Parameter
   const clientHeaders = withoutRouting(caller.headers);
   try {
     const encoded = counter.encode(request, ownProtocol ? clientHeaders : {});
-    const reply = await target.send(encoded, { clientProtocol: protocol, clientHeaders, thread: thread ?? id, turn: id, signal });
+    const reply = await target.send(encoded, {
+      clientProtocol: protocol,
+      clientHeaders,
+      thread: thread ?? id,
+      turn: id,
+      signal,
+    });
     return counter.read(String(await buffer(reply.body))) ?? estimate;
   } catch (error) {
     // Many compatible servers have no counter, and a busy provider is no reason to fail a count.
-    const isClientsFault = error instanceof FailureError && ["invalid_request", "unauthenticated"].includes(error.failure.kind);
+    const isClientsFault =
+      error instanceof FailureError && ["invalid_request", "unauthenticated"].includes(error.failure.kind);
     if (isClientsFault || signal.aborted) throw error;
     return estimate;
   }

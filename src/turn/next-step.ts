@@ -25,11 +25,12 @@ const LONGEST_RETRY_WAIT_MS = 2_000;
 const AFTER: Record<FailureKind, NextStep> = {
   invalid_request: "fail",
   too_large: "fail",
-  context_overflow: "fail",
   unavailable: "fail",
   cancelled: "fail",
   internal: "fail",
   state_refused: "rebuild",
+  // Only to a candidate with a larger window.
+  context_overflow: "failover",
   not_found: "failover",
   unauthenticated: "failover",
   forbidden: "failover",

@@ -43,7 +43,12 @@ export class Outlet {
     return this.#send(this.#framesOf(events, start));
   }
 
-  async end(events: readonly ContentEvent[], start: Start, end: End, thread: { thread: string; epoch: string }): Promise<void> {
+  async end(
+    events: readonly ContentEvent[],
+    start: Start,
+    end: End,
+    thread: { thread: string; epoch: string },
+  ): Promise<void> {
     const { client, sink, beforeEnd } = this.#input;
     const frames = this.#framesOf(events, start);
     if (beforeEnd !== undefined) this.#send(frames.splice(0));

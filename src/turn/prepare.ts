@@ -27,7 +27,8 @@ export function replayFor({ input, transaction, config }: TurnContext, target: T
   const { issuer, native } = target;
   const { protocol, hints, request } = input.client;
   // A Messages client does not know which OpenAI model it talks to, and the switches are not for it.
-  const retention = protocol === "messages" ? { modelSwitch: false, accountSwitch: false } : config.nativeReasoningRetention;
+  const retention =
+    protocol === "messages" ? { modelSwitch: false, accountSwitch: false } : config.nativeReasoningRetention;
   return new Replay({
     history,
     headers: input.caller.headers,
@@ -35,7 +36,11 @@ export function replayFor({ input, transaction, config }: TurnContext, target: T
     ledger: transaction,
     recipient: { issuer, native, retention },
     withheld: transaction.withheldFrom(scopeOf(issuer)),
-    unbound: hints.purpose !== "turn" && protocol !== issuer.protocol && !offersTools(request) && history.items.some((item) => item.type === "tool_call"),
+    unbound:
+      hints.purpose !== "turn" &&
+      protocol !== issuer.protocol &&
+      !offersTools(request) &&
+      history.items.some((item) => item.type === "tool_call"),
   });
 }
 
@@ -44,7 +49,11 @@ export function objectionTo({ input }: TurnContext, { issuer }: Target, replay: 
   const name = `${issuer.provider}/${issuer.model}`;
   const [param] = issuer.protocol === input.client.protocol ? [] : input.client.essential;
   if (param !== undefined) {
-    return { kind: "invalid_request", param, message: `'${param}' cannot be carried to ${name}, and the answer depends on it.` };
+    return {
+      kind: "invalid_request",
+      param,
+      message: `'${param}' cannot be carried to ${name}, and the answer depends on it.`,
+    };
   }
   if (!replay.lacksFile) return undefined;
   return {
@@ -57,7 +66,12 @@ export function objectionTo({ input }: TurnContext, { issuer }: Target, replay: 
 }
 
 /** From the history that the ledger allows to the bytes for one target. */
-export function prepare(context: TurnContext, { codec }: Target, replay: Replay, addedTools?: readonly FunctionTool[]): Prepared {
+export function prepare(
+  context: TurnContext,
+  { codec }: Target,
+  replay: Replay,
+  addedTools?: readonly FunctionTool[],
+): Prepared {
   const { client } = context.input;
   const { tenant, thread } = context.transaction.key;
   const ownProtocol = codec.protocol === client.protocol;

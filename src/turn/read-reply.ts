@@ -25,7 +25,10 @@ export async function* readReply(
   for await (const chunk of body) {
     bytes += chunk.length;
     if (bytes > maxBytes) {
-      throw new FailureError({ kind: "malformed_reply", message: `The provider's reply is over ${maxBytes} bytes (limits.replyBytes).` });
+      throw new FailureError({
+        kind: "malformed_reply",
+        message: `The provider's reply is over ${maxBytes} bytes (limits.replyBytes).`,
+      });
     }
     const events: ReplyEvent[] = [];
     if (unary) chunks.push(chunk);

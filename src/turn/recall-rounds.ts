@@ -15,7 +15,11 @@ import type { Step } from "./step.ts";
 const ADDED_TOOLS = [RECALL_TOOL];
 /** How often a model may call recall again after it has been told that the budget is spent. */
 const REFUSED_ROUNDS = 2;
-const TURNED_OFF: RecallResult = { text: "Memory is turned off. Do not call recall again.", isError: true, memoryIds: [] };
+const TURNED_OFF: RecallResult = {
+  text: "Memory is turned off. Do not call recall again.",
+  isError: true,
+  memoryIds: [],
+};
 
 const FOLLOW_UP_FAILURE: Partial<Record<FailureKind, RecallFailure>> = {
   invalid_request: "follow_up_setup",
@@ -30,7 +34,8 @@ const FOLLOW_UP_FAILURE: Partial<Record<FailureKind, RecallFailure>> = {
   internal: "unexpected",
 };
 
-const namesRecall = (tools: readonly Tool[] = []) => tools.some((tool) => isCallable(tool) && tool.name === RECALL_TOOL.name);
+const namesRecall = (tools: readonly Tool[] = []) =>
+  tools.some((tool) => isCallable(tool) && tool.name === RECALL_TOOL.name);
 
 function hasOwnRecall({ tools, items }: ModelRequest): boolean {
   return namesRecall(tools) || items.some((item) => "tools" in item && namesRecall(item.tools));
@@ -53,7 +58,8 @@ export class RecallRounds {
     this.#abort = abort;
     // A side request on the thread's own history needs the thread's own tools, or its thinking and its cache are void.
     const continuesThread = context.run !== undefined || (offersTools(request) && request.items.some(isFromModel));
-    this.tools = context.transaction.state.record.recall && continuesThread && !hasOwnRecall(request) ? ADDED_TOOLS : undefined;
+    this.tools =
+      context.transaction.state.record.recall && continuesThread && !hasOwnRecall(request) ? ADDED_TOOLS : undefined;
   }
 
   isRecall(item: OutputItem): item is ToolCall {
@@ -73,7 +79,8 @@ export class RecallRounds {
     const results: RecallResult[] = [];
     try {
       for (const call of step.items) {
-        if (this.isRecall(call)) results.push(config.memory.enabled ? await session.run(String(call.input), signal) : TURNED_OFF);
+        if (this.isRecall(call))
+          results.push(config.memory.enabled ? await session.run(String(call.input), signal) : TURNED_OFF);
       }
     } catch {
       signal.throwIfAborted();
@@ -87,7 +94,10 @@ export class RecallRounds {
     trail.callsIn(round).forEach(({ callId }, index) => {
       const { text, isError, memoryIds } = results[index] ?? TURNED_OFF;
       round.memoryIds.push(...memoryIds);
-      trail.hide({ type: "tool_result", callId, parts: [{ type: "text", text }], isError: isError || undefined, spliced: true }, round);
+      trail.hide(
+        { type: "tool_result", callId, parts: [{ type: "text", text }], isError: isError || undefined, spliced: true },
+        round,
+      );
     });
     this.#round = newRound();
   }
@@ -137,8 +147,17 @@ export class RecallRounds {
   }
 
   #record(failure?: RecallFailure): void {
-    this.#context.recorder.record.recall = { calls: this.#session?.recalls ?? 0, stopReason: this.#session?.stopReason(), failure };
+    this.#context.recorder.record.recall = {
+      calls: this.#session?.recalls ?? 0,
+      stopReason: this.#session?.stopReason(),
+      failure,
+    };
   }
 }
 
-const newRound = (): Draft & { memoryIds: string[] } => ({ id: mintToken(), kind: "recall", origin: null, memoryIds: [] });
+const newRound = (): Draft & { memoryIds: string[] } => ({
+  id: mintToken(),
+  kind: "recall",
+  origin: null,
+  memoryIds: [],
+});

@@ -12,7 +12,7 @@ const LONGEST_NAME = 200;
 
 /** Keeps a turn's record, and shields the turn from whoever watches it. */
 export class Recorder {
-  readonly record: Mutable<TurnRecord> & { attempts: Mutable<AttemptRecord>[] };
+  readonly record: Mutable<Omit<TurnRecord, "attempts">> & { attempts: Mutable<AttemptRecord>[] };
   readonly #observer: TurnObserver;
   readonly #now: () => number;
   readonly #targets: Target[] = [];
@@ -48,7 +48,12 @@ export class Recorder {
     this.record.attempts.push(attempt);
     this.#targets.push(target);
     return (usage: Usage | undefined, failure?: Failure): void => {
-      Object.assign(attempt, { durationMs: this.#now() - startedAt, usage, failure: failure?.kind, status: failure?.upstream?.status });
+      Object.assign(attempt, {
+        durationMs: this.#now() - startedAt,
+        usage,
+        failure: failure?.kind,
+        status: failure?.upstream?.status,
+      });
     };
   }
 

@@ -7,7 +7,8 @@ const NOT_RELAYED =
 
 export function relayedHeaders(headers: Headers): ReplyHeaders {
   const relayed: Record<string, string | string[]> = {};
-  for (const [name, value] of Object.entries(headers)) if (value !== undefined && !NOT_RELAYED.test(name)) relayed[name] = value;
+  for (const [name, value] of Object.entries(headers))
+    if (value !== undefined && !NOT_RELAYED.test(name)) relayed[name] = value;
   return relayed;
 }
 

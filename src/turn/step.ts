@@ -83,7 +83,10 @@ export class Step {
     const request = { ...this.#prepared, cause, target: this.#target, headers, decisions: decisions.records() };
     try {
       const { toolbox, ...sent } = request;
-      return { type: "answered", result: await call(this.#stage.context, sent, (batches, headers) => this.#read(batches, headers)) };
+      return {
+        type: "answered",
+        result: await call(this.#stage.context, sent, (batches, headers) => this.#read(batches, headers)),
+      };
     } catch (error) {
       if (!(error instanceof FailureError)) throw error;
       const { failure } = error;
@@ -160,14 +163,20 @@ export class Step {
     if (issuer.protocol === input.client.protocol && !outlet.started) {
       outlet.upstreamHeaders = relayedHeaders(this.#headers);
       const routing = header(this.#headers, ROUTING_HEADER);
-      if (routing !== undefined && transaction.get(headerKey(routing))?.issuer.account !== issuer.account) transaction.issue(headerKey(routing), { issuer });
+      if (routing !== undefined && transaction.get(headerKey(routing))?.issuer.account !== issuer.account)
+        transaction.issue(headerKey(routing), { issuer });
     }
     // A file belongs to the first account that accepts it.
-    for (const value of sent) if (value.kind === "file" && value.issuer === undefined) transaction.issue(value.key, { issuer });
+    for (const value of sent)
+      if (value.kind === "file" && value.issuer === undefined) transaction.issue(value.key, { issuer });
     if (toWithhold.length > 0 && context.run !== undefined) {
       transaction.changes.withheld.push(...transaction.withhold(scopeOf(issuer), toWithhold, "withheld_before"));
     }
-    return new Handover(trail, input.client.protocol, { issuer, toolbox: this.#prepared.toolbox, hiddenIn: (call) => recall.roundOf(call) });
+    return new Handover(trail, input.client.protocol, {
+      issuer,
+      toolbox: this.#prepared.toolbox,
+      hiddenIn: (call) => recall.roundOf(call),
+    });
   }
 
   #noteValuesIn(item: OutputItem, key: string): void {
@@ -175,7 +184,8 @@ export class Step {
     const { transaction, input } = context;
     const { issuer } = this.#target;
     if (item.type === "compaction") keepCompacted(context, key, this.#history);
-    if (item.type === "reasoning" && this.#prepared.toolbox && input.client.protocol !== "chat") transaction.changes.gatewayBound = true;
+    if (item.type === "reasoning" && this.#prepared.toolbox && input.client.protocol !== "chat")
+      transaction.changes.gatewayBound = true;
     if (item.type !== "tool_call" || input.client.protocol !== "responses") return;
     for (const value of sealedArguments(item, input.client.request)) transaction.issue(argumentKey(value), { issuer });
   }

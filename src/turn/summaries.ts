@@ -40,18 +40,22 @@ async function summarize(context: TurnContext, target: Target, transcript: strin
   const facts = { cause: "summary", losses: encoded.losses, decisions: [] } as const;
   const headers = withoutRouting(context.input.caller.headers);
   try {
-    const summary = await call(context, { ...facts, target, request, encoded, headers }, async (batches): Promise<Summary> => {
-      const texts: string[] = [];
-      let usage: Usage | undefined;
-      for await (const { events } of batches) {
-        for (const event of events) {
-          if (event.type === "failed") throw new FailureError(event.failure);
-          if (event.type === "item_end" && event.item.type === "message") texts.push(textOf(event.item.parts));
-          if (event.type === "end") usage = event.usage;
+    const summary = await call(
+      context,
+      { ...facts, target, request, encoded, headers },
+      async (batches): Promise<Summary> => {
+        const texts: string[] = [];
+        let usage: Usage | undefined;
+        for await (const { events } of batches) {
+          for (const event of events) {
+            if (event.type === "failed") throw new FailureError(event.failure);
+            if (event.type === "item_end" && event.item.type === "message") texts.push(textOf(event.item.parts));
+            if (event.type === "end") usage = event.usage;
+          }
         }
-      }
-      return { text: texts.join("\n\n").trim(), usage };
-    });
+        return { text: texts.join("\n\n").trim(), usage };
+      },
+    );
     return summary.text === "" ? { ...summary, text: clip(transcript, FALLBACK_LENGTH) } : summary;
   } catch (error) {
     // Trying again would not help with these, and the thread must go on.
@@ -66,7 +70,9 @@ function readable({ transaction }: TurnContext, { items, keys }: History): { ite
   const replaced = items.map((item, at) => {
     if (item.type !== "compaction") return item;
     const key = keys[at] ?? "";
-    const summarized = [transaction.get(key), item, transaction.get(summaryKey(key))].find((source) => source?.summary?.length);
+    const summarized = [transaction.get(key), item, transaction.get(summaryKey(key))].find(
+      (source) => source?.summary?.length,
+    );
     if (summarized === undefined) opaque = key;
     return summarized === undefined ? item : summaryMessage(summarized);
   });
@@ -93,7 +99,11 @@ export function keepCompacted(context: TurnContext, key: string, history: Histor
 }
 
 /** Has the target summarize what the blobs stand for, as far as that was kept. True if there is a new summary. */
-export async function summarizeCompacted(context: TurnContext, target: Target, keys: readonly string[]): Promise<boolean> {
+export async function summarizeCompacted(
+  context: TurnContext,
+  target: Target,
+  keys: readonly string[],
+): Promise<boolean> {
   let summarized = false;
   for (const key of keys) {
     const parts = await context.store.readCompacted({ ...context.transaction.key, key });

@@ -48,7 +48,8 @@ export class Turn {
     this.#attempts = new Attempts({ plan, signal, budget: config.limits.attempts, begun: () => barrier.begun });
 
     const steered = steering.atStart();
-    for (const { insertions } of steered) for (const item of insertions.flatMap(({ items }) => items)) capture.add(item);
+    for (const { insertions } of steered)
+      for (const item of insertions.flatMap(({ items }) => items)) capture.add(item);
     this.#history = applySplices(context.history, [...context.splices, ...steered]);
   }
 
@@ -67,7 +68,9 @@ export class Turn {
     await this.#finish(end);
     if (barrier.provisional.length === 0 || context.signal.aborted) return;
     // If this is lost, a rewind is taken for a lost reply, and delivers the entry again to a history that lacks it.
-    await context.store.markSplicesDelivered({ ...context.transaction.key, ids: barrier.provisional }).catch(() => undefined);
+    await context.store
+      .markSplicesDelivered({ ...context.transaction.key, ids: barrier.provisional })
+      .catch(() => undefined);
   }
 
   /** Releases a step that has ended, and says what follow-up it needs, if any. */
@@ -88,7 +91,8 @@ export class Turn {
       await this.#steer("call");
       return "recall";
     }
-    if (callsClient || step.end.stop !== "stop" || this.#continuations >= context.config.limits.continuations) return undefined;
+    if (callsClient || step.end.stop !== "stop" || this.#continuations >= context.config.limits.continuations)
+      return undefined;
     if (!(await this.#steer("stop"))) return undefined;
     this.#continuations++;
     return "steering";
@@ -139,7 +143,9 @@ export class Turn {
       return this.#attempt(target, cause);
     }
     const key = history.keys[endOf(history)] ?? "";
-    const insertions = [{ anchor: { key, side: "after" }, items: [{ ...textMessage("user", "Continue."), spliced: true }] }] as const;
+    const insertions = [
+      { anchor: { key, side: "after" }, items: [{ ...textMessage("user", "Continue."), spliced: true }] },
+    ] as const;
     const nudge: Splice = { id: `nudge.${digest(key)}`, kind: "nudge", state: "committed", origin: null, insertions };
     this.#history = applySplices(this.#history, [nudge]);
     transaction.changes.splices.push(spliceRowOf(nudge));

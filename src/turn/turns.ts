@@ -40,13 +40,24 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
     const query = { ...caller, model: client.model, protocol: client.protocol, role: roleOf(input) };
     router.check(query);
 
-    const arrival = { tenant: caller.tenant, headers: caller.headers, client, recall: config.memory.enabled, title: titleOf };
+    const arrival = {
+      tenant: caller.tenant,
+      headers: caller.headers,
+      client,
+      recall: config.memory.enabled,
+      title: titleOf,
+    };
     const joined = await untilAborted(threads.join(arrival), signal);
     const { id: thread, epoch, affinity, project } = joined.transaction.state.record;
     outlet.headers[THREAD_HEADER] = thread;
     Object.assign(recorder.record, { thread, epoch, run: joined.run, project: project ?? undefined });
 
-    const plan = await router.plan({ ...query, thread, affinity, estimateTokens: () => estimateTokens(client.request) });
+    const plan = await router.plan({
+      ...query,
+      thread,
+      affinity,
+      estimateTokens: () => estimateTokens(client.request),
+    });
     const steering = new Steering(joined, store, claims);
     try {
       const context = { ...joined, input, config, store, recorder, signal, now };
@@ -62,9 +73,13 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
     const recorder = new Recorder(input, observer, now);
     const outlet = new Outlet(input, timeouts, now());
     const controller = new AbortController();
-    const leave = () => controller.abort(new FailureError({ kind: "cancelled", message: "The request was cancelled." }));
+    const leave = () =>
+      controller.abort(new FailureError({ kind: "cancelled", message: "The request was cancelled." }));
     const message = `The turn took longer than ${timeouts.turnMs} ms (timeouts.turnMs).`;
-    const deadline = setTimeout(() => controller.abort(new FailureError({ kind: "timeout", message })), timeouts.turnMs);
+    const deadline = setTimeout(
+      () => controller.abort(new FailureError({ kind: "timeout", message })),
+      timeouts.turnMs,
+    );
     if (input.signal.aborted) leave();
     input.signal.addEventListener("abort", leave);
 
