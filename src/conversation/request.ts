@@ -54,6 +54,8 @@ export interface ThreadHints {
   /** Set for a sub-agent: its own id. */
   readonly agent?: string;
   readonly run?: string;
+  /** The account that the client says its login belongs to. */
+  readonly account?: string;
   /** `compaction` is any request for a summary of the thread; `side` is a title, a classifier and the like. */
   readonly purpose: "turn" | "compaction" | "side";
   readonly workingDirectory?: string;

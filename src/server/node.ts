@@ -3,6 +3,7 @@ import { openConfigSource } from "../config/source.ts";
 import { createObserver, type Observer, type ObserverOptions } from "../observe/observer.ts";
 import { sharedChanges } from "../providers/shared-settings.ts";
 import { createRouting } from "../routing/router.ts";
+import { createTurns } from "../turn/turns.ts";
 import { createAccess } from "./access/access.ts";
 import { isLoopback } from "./access/origin.ts";
 import { createHistoryCache } from "./body/history-cache.ts";
@@ -12,7 +13,7 @@ import { dispatch } from "./dispatch.ts";
 import { DEFAULT_HOST, DEFAULT_PORT, type Gateway, type GatewayOptions } from "./gateway.ts";
 import { listen } from "./listener.ts";
 import { openConfiguredStore } from "./open-store.ts";
-import { createTurns } from "./pending.ts";
+
 import { startPruning } from "./pruning.ts";
 import type { Services } from "./services.ts";
 import { upgrade } from "./upgrade.ts";

@@ -33,6 +33,7 @@ export async function countTokens(
     model,
     protocol,
     role,
+    loginAccount: client.hints.account,
     thread: thread ?? id,
     affinity: record?.affinity ?? {},
     estimateTokens: () => 0,

@@ -37,7 +37,13 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
     const { caller, client } = input;
     const { outlet, recorder, controller } = parts;
     const { signal } = controller;
-    const query = { ...caller, model: client.model, protocol: client.protocol, role: roleOf(input) };
+    const query = {
+      ...caller,
+      model: client.model,
+      protocol: client.protocol,
+      role: roleOf(input),
+      loginAccount: client.hints.account,
+    };
     router.check(query);
 
     const arrival = {
