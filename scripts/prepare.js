@@ -54,9 +54,7 @@ function build() {
   const startedAt = new Date();
   rmSync("dist", { recursive: true, force: true });
   runTool("typescript", "tsc", []);
-  if (existsSync("dashboard")) {
-    runTool("vite", "vite", ["build", "dashboard", "--outDir", "../dist/dashboard", "--emptyOutDir", "-l", "warn"]);
-  }
+  runTool("vite", "vite", ["build", "dashboard", "--logLevel", "warn"]);
   chmodSync("dist/cli/main.js", 0o755);
   writeFileSync(BUILD_STAMP, "");
   utimesSync(BUILD_STAMP, startedAt, startedAt);
