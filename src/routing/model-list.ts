@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { Config, ProviderConfig } from "../config/schema.ts";
 import type { Protocol } from "../conversation/items.ts";
+import { codexCatalogue } from "../protocols/responses/catalogue.ts";
 import { cataloguedModels, modelFacts } from "../providers/catalogue.ts";
 import { clientCredential, forwardedCredential, keyAccountId } from "../providers/credentials.ts";
 import type { Connections } from "../providers/send.ts";
@@ -143,10 +144,7 @@ export class ModelList {
   }
 }
 
-/**
- * One body for OpenAI's and Anthropic's SDKs (`data`) and for Codex (`models`). An entry of Codex's replaces its system
- * prompt, so only the backend's own are passed on.
- */
+/** One body for OpenAI's and Anthropic's SDKs (`data`) and for Codex (`models`). */
 export function modelsBody(models: readonly ListedModel[]): object {
   return {
     object: "list",
@@ -164,6 +162,6 @@ export function modelsBody(models: readonly ListedModel[]): object {
     has_more: false,
     first_id: models[0]?.id ?? null,
     last_id: models.at(-1)?.id ?? null,
-    models: models.flatMap(({ codexEntry }) => codexEntry ?? []),
+    models: codexCatalogue(models),
   };
 }

@@ -48,7 +48,7 @@ describe("items", () => {
 
   test("what a client update adds stays unknown, and fails nothing", () => {
     const client = decode({
-      reasoning: { effort: "ultra" },
+      reasoning: { effort: "heroic" },
       novelty: 1,
       input: [{ type: "hologram" }, { role: "user", content: [{ type: "input_smell" }], extra: true }],
     });

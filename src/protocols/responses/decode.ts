@@ -126,7 +126,8 @@ function decodeLimit(limit: Json | undefined): number | undefined {
 /** An effort that we have never heard of still reaches a target of this protocol, so it is no error. */
 function decodeReasoning(reasoning: Json | undefined): Settings["reasoning"] {
   if (reasoning === undefined) return undefined;
-  const effort = reasoning.get("effort")?.string();
+  const asked = reasoning.get("effort")?.string();
+  const effort = asked === "ultra" ? "max" : asked;
   const summary = reasoning.get("summary")?.string();
   return { effort: EFFORTS.find((known) => known === effort), summary: summary !== undefined && summary !== "none" };
 }

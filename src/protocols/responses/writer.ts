@@ -140,6 +140,8 @@ export class ResponsesWriter implements ReplyWriter {
   }
 
   #fail({ failure, frame }: Failed): void {
+    // An ending that could not be stored was never sent, and this one takes its number.
+    if (this.#response !== undefined) this.#sequence--;
     const theirs = responseIn(frame);
     if (frame !== undefined && theirs !== undefined) {
       this.#relayEnding(frame, theirs, "failed", this.#corrections(theirs));
