@@ -1,5 +1,3 @@
-import { openHome } from "../../config/home.ts";
-import { openConfigSource } from "../../config/source.ts";
 import { searchReport, statsReport } from "../../memory/reports.ts";
 import { forget, type Selection, select } from "../../memory/upkeep.ts";
 import { memoryRow } from "../../store/records/memory.ts";
@@ -17,8 +15,7 @@ const minute = (at: number) => `${new Date(at).toISOString().slice(0, 16).replac
 const memories = (count: number) => `${count.toLocaleString("en")} ${count === 1 ? "memory" : "memories"}`;
 
 export async function switchMemory(enabled: boolean): Promise<void> {
-  const source = openConfigSource({ home: openHome() });
-  await source.edit(() => [{ path: ["memory", "enabled"], value: enabled }]).finally(() => source.close());
+  await withStore((_store, config) => config.edit(() => [{ path: ["memory", "enabled"], value: enabled }]));
   print(
     enabled
       ? "Memory is on. New threads get the recall tool. `throughline memory import` adds your earlier sessions."
@@ -61,7 +58,7 @@ export async function forgetMemories(ids: string[], options: Scope & { containin
 }
 
 export async function showStats({ tenant, json }: { tenant: string; json?: boolean }): Promise<void> {
-  const stats = await withStore((store, config) => statsReport(store, tenant, config.memory.enabled));
+  const stats = await withStore((store, config) => statsReport(store, tenant, config.current().memory.enabled));
   if (json) return printJson(stats);
   const size = (bytes: number) => (bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`);
   print(`Memory is ${stats.enabled ? "on" : "off"}, and holds ${memories(stats.items)} (${size(stats.bytes)}).`);

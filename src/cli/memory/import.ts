@@ -19,7 +19,8 @@ export async function importTranscripts(
   const { tenant, project, json } = options;
   if (project?.trim() === "") throw new Error("--project must not be empty.");
   const files = await filesIn(paths.length > 0 ? paths : transcriptFolders(process.env));
-  await withStore(async (store, { memory }) => {
+  await withStore(async (store, config) => {
+    const { memory } = config.current();
     const now = Date.now();
     const total = await importAll(files, { store, tenant, project, now, notBefore: oldestKept(memory, now) });
     if (total.unreadable > 0) process.exitCode = 1;

@@ -1,13 +1,19 @@
 import { openHome } from "../../config/home.ts";
-import type { Config } from "../../config/schema.ts";
-import { secretKey } from "../../config/secret-key.ts";
-import { loadConfig } from "../../config/source.ts";
-import { openStore, type Store } from "../../store/store.ts";
+import { type ConfigSource, openConfigSource } from "../../config/source.ts";
+import { sharedChanges } from "../../providers/shared-settings.ts";
+import { openConfiguredStore } from "../../server/open-store.ts";
+import type { Store } from "../../store/store.ts";
 
-/** Works on the store as one more node would, so that it makes no difference whether a gateway is running. */
-export async function withStore<Result>(work: (store: Store, config: Config) => Promise<Result>): Promise<Result> {
+/** Works on the store and the settings as one more node would, so that it makes no difference whether one is running. */
+export async function withStore<Result>(work: (store: Store, config: ConfigSource) => Promise<Result>) {
   const home = openHome();
-  const config = loadConfig(home);
-  const store = await openStore({ dir: home.dir, url: config.store.url, secretKey: () => secretKey(home) });
-  return work(store, config).finally(() => store.close());
+  const config = openConfigSource({ home });
+  const store = await openConfiguredStore(home, config.current());
+  try {
+    if (store.dialect === "postgres") await config.share(sharedChanges(store));
+    return await work(store, config);
+  } finally {
+    config.close();
+    await store.close();
+  }
 }

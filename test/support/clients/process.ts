@@ -26,6 +26,8 @@ export interface RunOptions {
   env?: Record<string, string>;
   input?: string;
   timeoutMs?: number;
+  /** In place of the sandbox's own working directory. */
+  cwd?: string;
 }
 
 export interface Sandbox {
@@ -56,7 +58,7 @@ export function createSandbox(): Sandbox {
     work,
     start(command, args, options = {}) {
       const child = spawn(resolve(clientsFolder, "node_modules", ".bin", command), args, {
-        cwd: work,
+        cwd: options.cwd ?? work,
         env: { ...env, ...options.env },
         stdio: [options.input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
         detached: process.platform !== "win32",
