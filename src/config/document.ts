@@ -54,8 +54,10 @@ export function parseDocument(source: string, name: string): ConfigDocument {
 export function editDocument(source: string, changes: readonly Change[]): string {
   const bom = source.startsWith(BOM) ? BOM : "";
   let text = source.slice(bom.length);
+  if (changes.length === 0) return source;
   const eol = text.includes("\r\n") ? "\r\n" : "\n";
-  if (parseTree(text) === undefined) text = `${text.trim() && text.trimEnd() + eol}{}${eol}`;
+  if (parseTree(text) === undefined && changes.some(({ value }) => value !== undefined))
+    text = `${text.trim() && text.trimEnd() + eol}{}${eol}`;
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   for (const { path, value } of changes) {
     text = value === undefined ? remove(text, path) : set(text, path, value, { eol, indent });

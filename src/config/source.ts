@@ -1,4 +1,4 @@
-import { failureOf } from "../conversation/failure.ts";
+import { FailureError, failureOf } from "../conversation/failure.ts";
 import { asFields, type Fields } from "../wire/unknown.ts";
 import { type Change, editDocument, parseDocument } from "./document.ts";
 import type { Home } from "./home.ts";
@@ -16,9 +16,9 @@ export interface ConfigSource {
   problem(): string | undefined;
   /**
    * Saves the changes that `decide` makes of the latest config, and applies them at once. If it rejects, nothing has
-   * changed; a `ConfigError` means that the result would have been invalid.
+   * changed; a `ConfigError` means that the result would have been invalid. `review` may throw to the same effect.
    */
-  edit(decide: (written: Fields) => readonly Change[]): Promise<Config>;
+  edit(decide: Decide, review?: Review): Promise<Config>;
   /** Calls back after each change, until the returned function is called. */
   watch(listener: (config: Config) => void): () => void;
   /** Takes up what changed elsewhere, as also happens by itself every second. Never rejects. */
@@ -27,6 +27,9 @@ export interface ConfigSource {
   share(shared: SharedChanges): Promise<void>;
   close(): void;
 }
+
+type Decide = (written: Fields) => readonly Change[];
+type Review = (before: Loaded, after: Loaded) => void;
 
 interface Overlay {
   readonly revision: number;
@@ -99,12 +102,13 @@ class Source implements ConfigSource {
     return this.#problem;
   }
 
-  async edit(decide: (written: Fields) => readonly Change[]): Promise<Config> {
-    if (this.#shared) return this.#editShared(this.#shared, decide);
+  async edit(decide: Decide, review?: Review): Promise<Config> {
+    if (this.#shared) return this.#editShared(this.#shared, decide, review);
     const before = this.#build(this.#readText(), []);
     const text = editDocument(before.text, decide(before.written));
     const loaded = this.#build(text, [], true);
-    if (!this.#options.config && text !== before.text) replaceFile(this.#options.home.configFile, text);
+    review?.(before, loaded);
+    if (!this.#options.config && text !== before.text) saveConfigFile(this.#options.home, text);
     this.#seen = text;
     this.#problem = undefined;
     return this.#adopt(loaded);
@@ -164,13 +168,15 @@ class Source implements ConfigSource {
     this.#polling = false;
   }
 
-  async #editShared(shared: SharedChanges, decide: (written: Fields) => readonly Change[]): Promise<Config> {
+  async #editShared(shared: SharedChanges, decide: Decide, review?: Review): Promise<Config> {
     for (let tries = 0; tries < EDIT_TRIES; tries++) {
-      const { revision, changes: earlier } = await shared.read();
+      await this.reload();
+      const { revision, changes: earlier } = this.#overlay;
       const { text } = this.#loaded;
       const written = asFields(parseDocument(editDocument(text, earlier), "config").value) ?? {};
       const changes = decide(written).reduce(supersede, earlier);
       const loaded = this.#build(text, changes, true);
+      review?.({ text, written, config: this.current() }, loaded);
       if (!(await shared.write(revision, changes))) continue;
       if (this.#overlay.revision > revision) return this.current();
       this.#overlay = { revision: revision + 1, changes };
@@ -211,6 +217,15 @@ function readConfigFile(home: Home): string {
     return readFileIfPresent(home.configFile) ?? "";
   } catch (cause) {
     throw new ConfigError(`${home.configFile} cannot be read: ${(cause as Error).message}`, { cause });
+  }
+}
+
+function saveConfigFile(home: Home, text: string): void {
+  try {
+    replaceFile(home.configFile, text);
+  } catch (cause) {
+    const message = `${home.configFile} cannot be written, so nothing has changed: ${(cause as Error).message}`;
+    throw new FailureError({ kind: "internal", message }, { cause });
   }
 }
 

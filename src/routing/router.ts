@@ -30,6 +30,8 @@ export interface Routing {
   models(config: Config, query?: ListQuery): Promise<ListedModel[]>;
   describe(config: Config, name: string): Promise<ModelDescription>;
   providers(config: Config): Promise<ProviderStatus[]>;
+  /** The ids of the logins stored under a name, whatever the config now says of it. */
+  accountsOf(provider: string): Promise<string[]>;
   addAccount(key: AccountKey, label: string, tokens: Tokens): Promise<void>;
   removeAccount(key: AccountKey): Promise<boolean>;
   /** Ends cooldowns, and resolves to how many. */
@@ -57,6 +59,10 @@ export function createRouting({ store, spentToday, env, onPayload, now: clock = 
       const records = await pools.read();
       const providers = [...config.providers.values()];
       return Promise.all(providers.map(async (one) => providerStatus(one, pools, records, await spentToday(one.name))));
+    },
+    async accountsOf(provider) {
+      const { accounts } = await store.readPools({ now: now() });
+      return accounts.filter((account) => account.provider === provider).map(({ id }) => id);
     },
     addAccount: (key, label, tokens) => logins.add(key, label, tokens).finally(() => pools.invalidate()),
     removeAccount: (key) => store.removeAccount(key).finally(() => pools.invalidate()),

@@ -1,8 +1,12 @@
 import { Hono } from "hono";
 import type { Services } from "../services.ts";
+import { accountsApi } from "./accounts.ts";
+import { combosApi } from "./combos.ts";
 import { dashboardApi } from "./dashboard.ts";
 import type { ApiEnv } from "./env.ts";
 import { memoryApi } from "./memory.ts";
+import { providersApi } from "./providers.ts";
+import { retentionApi } from "./retention.ts";
 import { shutdownApi } from "./shutdown.ts";
 import { statusApi } from "./status.ts";
 import { turnsApi } from "./turns.ts";
@@ -22,6 +26,10 @@ const TENANT_AREAS: readonly Area[] = [
 const ADMIN_AREAS: readonly Area[] = [
   // One line for each area.
   dashboardApi,
+  retentionApi,
+  providersApi,
+  combosApi,
+  accountsApi,
   shutdownApi,
   statusApi,
 ];

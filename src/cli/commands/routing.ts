@@ -1,0 +1,99 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { PRESET_NAMES, PROVIDER_TYPES } from "../../config/presets.ts";
+import type { Api } from "../routing/with-api.ts";
+
+const accounts = () => import("../routing/accounts.ts");
+const providers = () => import("../routing/providers.ts");
+const combos = () => import("../routing/combos.ts");
+
+/** A command's action: loads its implementation, and calls it with the API and the command's own arguments. */
+function through<Args extends unknown[]>(load: () => Promise<(api: Api, ...args: Args) => Promise<void>>) {
+  return async (...args: Args) => {
+    const [{ withApi }, action] = await Promise.all([import("../routing/with-api.ts"), load()]);
+    await withApi((api) => action(api, ...args));
+  };
+}
+
+export function addRoutingCommands(program: Command): void {
+  addProviders(program.command("providers").description("list, add, edit and remove providers"));
+  addAccounts(program.command("accounts").description("manage the keys and ChatGPT accounts in pools"));
+  addCombos(program.command("combos").description("list, add, edit and remove combos"));
+
+  const toggle = (flag: string, change: string) =>
+    new Option(`${flag} <state>`, `send it after a change of ${change}`).choices(["on", "off"]).conflicts("reset");
+  program
+    .command("retention")
+    .description("show or set when ChatGPT's reasoning is still sent after a switch")
+    .addOption(toggle("--model-switch", "model"))
+    .addOption(toggle("--account-switch", "account"))
+    .option("--reset", "turn both off, and take the setting out of the config")
+    .option("--json", "print JSON")
+    .action(through(async () => (await import("../routing/retention.ts")).retention));
+}
+
+function addProviders(group: Command): void {
+  listing(group, "show each provider's credentials, spending and state").action(
+    through(async () => (await providers()).listProviders),
+  );
+  group
+    .command("set <name>")
+    .description("add a provider, or change the settings that are given")
+    .addOption(new Option("--type <type>", "its protocol").choices(PROVIDER_TYPES))
+    .addOption(new Option("--preset <preset>", "a known server, in place of a type").choices(PRESET_NAMES))
+    .option("--base-url <url>", "its address, if not the vendor's own")
+    .option("--key-env <variables...>", "read its keys from these variables of the gateway's environment")
+    .option("--ask-key", "read a key from the terminal or a pipe, and save it")
+    .option("--forward", "send it the client's own credential")
+    .option("--models <names...>", "the models to list")
+    .option("--daily-cap <usd>", "skip it once it has cost this much in a UTC day", parseDollars)
+    .option("--unset <keys...>", "remove these keys of its config")
+    .action(through(async () => (await providers()).setProvider));
+  group
+    .command("remove <name>")
+    .description("remove a provider, with its accounts")
+    .action(through(async () => (await providers()).removeProvider));
+}
+
+function addAccounts(group: Command): void {
+  listing(group, "show each account's quota and cooldown").action(through(async () => (await accounts()).listAccounts));
+  group
+    .command("add")
+    .description("sign in to one of your ChatGPT accounts with `codex login`, and add it to the pool")
+    .argument("[args...]", "for `codex login`, after --, such as --device-auth")
+    .option("--provider <name>", "if several can hold accounts")
+    .option("--label <text>", "what to call it, in place of its email address")
+    .action(through(async () => (await accounts()).addAccount));
+  group
+    .command("remove <account>")
+    .description("delete a ChatGPT account's tokens, by its label or id")
+    .option("--provider <name>", "if several hold it")
+    .action(through(async () => (await accounts()).removeAccount));
+  group
+    .command("reset [account]")
+    .description("end the cooldowns of one account, of one provider or of all")
+    .option("--provider <name>", "only this provider's")
+    .action(through(async () => (await accounts()).resetAccounts));
+}
+
+function addCombos(group: Command): void {
+  listing(group, "show each combo's targets").action(through(async () => (await combos()).listCombos));
+  const strategy = new Option("--strategy <strategy>", "failover, unless a target has a weight");
+  group
+    .command("set <name> <targets...>")
+    .description("add or replace a combo; a target is provider/model, or provider/model=WEIGHT")
+    .addOption(strategy.choices(["failover", "round-robin"]))
+    .action(through(async () => (await combos()).setCombo));
+  group
+    .command("remove <name>")
+    .description("remove a combo")
+    .action(through(async () => (await combos()).removeCombo));
+}
+
+function listing(group: Command, description: string): Command {
+  return group.command("list", { isDefault: true }).description(description).option("--json", "print JSON");
+}
+
+function parseDollars(text: string): number {
+  if (!/^\d+(\.\d+)?$/.test(text)) throw new InvalidArgumentError("Expected an amount such as 20 or 2.50.");
+  return Number(text);
+}

@@ -1,0 +1,45 @@
+import { Hono } from "hono";
+import { type Home, openHome } from "../../config/home.ts";
+import { openConfigSource } from "../../config/source.ts";
+import { sharedChanges } from "../../providers/shared-settings.ts";
+import { createRouting } from "../../routing/router.ts";
+import { accountsApi } from "../../server/api/accounts.ts";
+import { combosApi } from "../../server/api/combos.ts";
+import { providersApi } from "../../server/api/providers.ts";
+import { retentionApi } from "../../server/api/retention.ts";
+import { openConfiguredStore } from "../../server/open-store.ts";
+import { DAY_MS } from "../../store/records/usage.ts";
+import { findGateway } from "../gateway-client.ts";
+
+/** One call to the management API. `path` follows `/api`. */
+export type Api = <Reply>(method: string, path: string, body?: unknown) => Promise<Reply>;
+
+/** Talks to the running gateway. With none, the same routes run in this process, so set-up can come before serving. */
+export async function withApi(work: (api: Api) => Promise<void>): Promise<void> {
+  const home = openHome();
+  const gateway = await findGateway(home);
+  return gateway ? work((method, path, body) => gateway.call(method, `/api${path}`, { body })) : locally(home, work);
+}
+
+async function locally(home: Home, work: (api: Api) => Promise<void>): Promise<void> {
+  const { env } = process;
+  const config = openConfigSource({ home, env });
+  const store = await openConfiguredStore(home, config.current(), env);
+  const spentToday = async (provider: string) =>
+    (await store.spendSince({ since: Math.floor(Date.now() / DAY_MS) * DAY_MS })).provider.get(provider) ?? 0;
+  const routing = createRouting({ store, env, spentToday });
+  const app = new Hono().onError((error) => Promise.reject(error));
+  for (const area of [retentionApi, providersApi, combosApi, accountsApi])
+    app.route("/", area({ config, routing, env }));
+  try {
+    if (store.dialect === "postgres") await config.share(sharedChanges(store));
+    await work(async (method, path, body) => {
+      const text = await (await app.request(path, { method, body: JSON.stringify(body) })).text();
+      return text ? JSON.parse(text) : undefined;
+    });
+  } finally {
+    config.close();
+    await routing.close();
+    await store.close();
+  }
+}

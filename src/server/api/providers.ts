@@ -1,0 +1,75 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { providerChanges, publicSettings, refuseToMoveSecrets, writtenProviders } from "../../config/edits.ts";
+import { PRESET_NAMES, PRESETS, type Preset, type ProviderType } from "../../config/presets.ts";
+import type { Config } from "../../config/schema.ts";
+import { FailureError, invalidRequest } from "../../conversation/failure.ts";
+import type { ProviderStatus } from "../../routing/status.ts";
+import type { Fields } from "../../wire/unknown.ts";
+import type { Services } from "../services.ts";
+import type { ApiEnv } from "./env.ts";
+import { readJson } from "./input.ts";
+
+export interface ProviderView extends ProviderStatus {
+  /** As written, but with keys and headers only where they are the names of variables. */
+  readonly settings: Fields;
+}
+
+export interface ProviderList {
+  readonly providers: readonly ProviderView[];
+  readonly detected: boolean;
+  readonly presets: readonly { name: Preset; type: ProviderType; baseUrl?: string }[];
+}
+
+export function providersApi({ config, routing, env }: Pick<Services, "config" | "routing" | "env">): Hono<ApiEnv> {
+  async function views(): Promise<ProviderView[]> {
+    const written = writtenProviders(config.written(), env);
+    const statuses = await routing.providers(config.current());
+    return statuses.map((status) => ({ ...status, settings: publicSettings(written.get(status.name) ?? {}) }));
+  }
+  const find = async (name: string) => (await views()).find((view) => view.name === name);
+
+  return new Hono<ApiEnv>()
+    .get("/providers", async (c) => {
+      await config.reload();
+      const presets = PRESET_NAMES.map((name) => ({ name, ...PRESETS[name] }));
+      return c.json({ providers: await views(), detected: config.current().detected, presets } satisfies ProviderList);
+    })
+    .put("/providers/:name", async (c) => {
+      const name = c.req.param("name");
+      // The config's own check names what is wrong inside it.
+      const patch = await readJson(c, z.record(z.string(), z.unknown()));
+      const holdsLogins = (await routing.accountsOf(name)).length > 0;
+      await config.edit(
+        (written) => providerChanges(written, env, name, patch),
+        (before, after) => {
+          if (!movesHost(name, before.config, after.config)) return;
+          if (holdsLogins) throw invalidRequest("The provider moves to another host: remove its accounts first.");
+          refuseToMoveSecrets(writtenProviders(before.written, env).get(name) ?? {}, patch);
+        },
+      );
+      return c.json(await find(name));
+    })
+    .delete("/providers/:name", async (c) => {
+      const name = c.req.param("name");
+      await config.edit((written) => {
+        if (!writtenProviders(written, env).has(name)) throw noSuch("provider", name);
+        return providerChanges(written, env, name);
+      });
+      for (const id of await routing.accountsOf(name)) await routing.removeAccount({ provider: name, id });
+      await routing.reset({ provider: name });
+      return c.body(null, 204);
+    });
+}
+
+export function noSuch(what: string, name: string): FailureError {
+  return new FailureError({ kind: "not_found", message: `There is no ${what} named "${name}".` });
+}
+
+function movesHost(name: string, before: Config, after: Config): boolean {
+  const hostsIn = ({ providers }: Config) => {
+    const { baseUrl = "", tokenUrl = "" } = providers.get(name) ?? {};
+    return [baseUrl, tokenUrl].map((url) => url && new URL(url).origin).join(" ");
+  };
+  return hostsIn(before) !== hostsIn(after);
+}
