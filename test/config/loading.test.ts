@@ -65,7 +65,10 @@ describe("loading", () => {
       unusable: undefined,
     });
     const config = load({ providers: { p: { type: "chatgpt", apiKey: "$A" }, q: { preset: "vllm" } } });
-    expect(config.providers.get("p")).toMatchObject({ auth: "keys", unusable: expect.stringContaining("$A is not set") });
+    expect(config.providers.get("p")).toMatchObject({
+      auth: "keys",
+      unusable: expect.stringContaining("$A is not set"),
+    });
     expect(config.providers.get("q")!.unusable).toBeUndefined();
     expect(config.warnings).toEqual([expect.stringContaining("line 5: providers.p.apiKey")]);
   });

@@ -26,7 +26,7 @@ export async function addAccount(api: Api, args: string[], options: Scope & { la
 
 export async function listAccounts(api: Api, { json }: { json?: boolean }): Promise<void> {
   const { accounts } = await api<{ accounts: AccountView[] }>("GET", "/accounts");
-  printListing(accounts, {
+  printListing<AccountView>(accounts, {
     json,
     empty: "There are no accounts. Add a ChatGPT account with `throughline accounts add`.",
     columns: [
