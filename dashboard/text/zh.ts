@@ -249,6 +249,7 @@ export const zh: typeof en = {
     withheld_before: "本会话此前已对该目标剥离",
     refused: "提供商拒绝了它",
     unverifiable: "提供商无法验证它",
+    history_changed: "它所绑定的历史已被客户端替换",
     no_successor: "它所引出的条目已不存在",
   },
   causes: {

@@ -16,6 +16,8 @@ export interface Entry {
   readonly callId?: string;
   readonly phase?: string;
   readonly signature?: string;
+  /** On reasoning that is bound to the history before it: that history's opening. */
+  readonly opening?: string;
   /** Readable text that stands for a compaction. */
   readonly summary?: string;
   /** On text that a client joined from several: how long each piece is, white space aside. */

@@ -10,6 +10,8 @@ export interface Source {
   readonly issuer: Issuer;
   /** Absent if the target speaks the client's protocol. */
   readonly toolbox?: Toolbox;
+  /** The history's opening, if the target binds its reasoning to the history. */
+  readonly opening?: string;
   /** The splice that a call goes into, if it is the gateway's to answer. */
   hiddenIn(call: ToolCall): Draft | undefined;
 }
@@ -70,7 +72,7 @@ export class Handover {
       const kept = issued.type === "reasoning" && issuer.protocol === "chat";
       const key = this.#trail.add(
         issued,
-        { issuer, item: kept ? issued : undefined },
+        { issuer, item: kept ? issued : undefined, opening: this.#openingFor(issued) },
         { token: kept ? token : undefined },
       );
       this.finished.push({ item: issued, key });
@@ -121,6 +123,10 @@ export class Handover {
     if (issued.type === "message") return { issuer, id, phase: issued.phase, signature: issued.signature };
     if (issued.type === "tool_call")
       return { issuer, id, callId: issued.callId || undefined, signature: issued.signature };
-    return { issuer, item: issued.wire && issued };
+    return { issuer, item: issued.wire && issued, opening: this.#openingFor(issued) };
+  }
+
+  #openingFor(issued: OutputItem): string | undefined {
+    return issued.type === "reasoning" ? this.#source.opening : undefined;
   }
 }

@@ -102,6 +102,9 @@ export class Keying {
   }
 }
 
+/** Known by its first user message. A compaction gives a history another. */
+export const openingOf = ({ keys }: History): string | undefined => keys.find((key) => key.startsWith("u:"));
+
 export function keyed(items: readonly Item[], keying = new Keying()): History {
   return { items, keys: items.map((item) => keying.next(item)) };
 }

@@ -1,4 +1,3 @@
-import type { Issuer } from "../conversation/issuer.ts";
 import type { Item, Message, Reasoning, ToolCall } from "../conversation/items.ts";
 import { memoize, memoizeWith } from "../conversation/memoize.ts";
 import { tokenIn } from "../conversation/tokens.ts";
@@ -37,6 +36,7 @@ export class StepReplay {
   readonly #ledger: Ledger;
   readonly #decisions: Decisions;
   readonly #unbound: boolean;
+  readonly #opening: string | undefined;
   #leads: Lead[] = [];
   #placed: string[] = [];
   /** Where in the output the texts and calls that the ledger does not know begin. */
@@ -45,11 +45,12 @@ export class StepReplay {
   #intact = true;
 
   /** `unbound`: the request lacks the tools that the thread's thinking blocks are bound to. */
-  constructor(output: Item[], ledger: Ledger, decisions: Decisions, unbound: boolean) {
+  constructor(output: Item[], ledger: Ledger, decisions: Decisions, unbound: boolean, opening: string | undefined) {
     this.#output = output;
     this.#ledger = ledger;
     this.#decisions = decisions;
     this.#unbound = unbound;
+    this.#opening = opening;
   }
 
   add(item: Item, key: string, position: number): void {
@@ -123,7 +124,7 @@ export class StepReplay {
       subject.type === "reasoning"
         ? REASONING_KIND[issuer?.protocol ?? subject.wire?.protocol ?? "responses"]
         : "hosted_item";
-    const doubt = subject.type === "reasoning" ? (objection ?? this.#doubt(subject, issuer)) : undefined;
+    const doubt = subject.type === "reasoning" ? (objection ?? this.#doubt(subject, entry)) : undefined;
     const sent = this.#decisions.decide({ kind, key, issuer, protocol, restored: value !== item, position }, doubt);
     if (sent === undefined) {
       if (subject.type === "reasoning") this.#intact = false;
@@ -141,11 +142,13 @@ export class StepReplay {
   }
 
   /** Without a seal, reasoning is only a reference to what its issuer has stored, and the native backend stores nothing. */
-  #doubt(reasoning: Reasoning, issuer: Issuer | undefined): DecisionReason | undefined {
+  #doubt(reasoning: Reasoning, entry: Entry | undefined): DecisionReason | undefined {
     const { native, issuer: to } = this.#decisions.recipient;
     if (to.protocol === "chat") return undefined;
     if (to.protocol === "messages" && this.#unbound) return "unverifiable";
-    return !reasoning.seal?.length && (native || issuer === undefined) ? "unverifiable" : undefined;
+    // Claude Code keeps its last replies behind the summary when it compacts, and their thinking would be refused there.
+    if (entry?.opening !== undefined && entry.opening !== this.#opening) return "history_changed";
+    return !reasoning.seal?.length && (native || entry === undefined) ? "unverifiable" : undefined;
   }
 
   /** The signature and the ids that belong on a text or a call itself. */

@@ -14,7 +14,7 @@ import type { DecisionReason } from "../store/records/turn.ts";
 import { type Headers, header } from "../wire/headers.ts";
 import { Decisions } from "./decisions.ts";
 import type { Ledger } from "./entry.ts";
-import { type History, headerKey, holdsValue, partKey, summaryKey } from "./keys.ts";
+import { type History, headerKey, holdsValue, openingOf, partKey, summaryKey } from "./keys.ts";
 import type { Recipient } from "./policy.ts";
 import { StepReplay } from "./replay-step.ts";
 import { ARGUMENT_LOST, HISTORY_LOST, summaryMessage } from "./stand-ins.ts";
@@ -55,7 +55,7 @@ export class Replay {
   constructor(input: ReplayInput) {
     this.#input = input;
     this.decisions = new Decisions(input.recipient, input.withheld);
-    const step = new StepReplay(this.items, input.ledger, this.decisions, input.unbound);
+    const step = new StepReplay(this.items, input.ledger, this.decisions, input.unbound, openingOf(input.history));
     const { items, keys } = input.history;
     items.forEach((item, position) => {
       const key = keys[position] ?? "";

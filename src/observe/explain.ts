@@ -36,6 +36,7 @@ export const REASONS: Record<DecisionReason, string> = {
   withheld_before: "withheld from this target earlier in the thread",
   refused: "the provider refused it",
   unverifiable: "the provider could not verify it",
+  history_changed: "it is bound to a history that the client has since replaced",
   no_successor: "the item that it led to is gone",
 };
 

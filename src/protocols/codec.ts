@@ -42,6 +42,8 @@ export interface Capabilities {
   readonly compaction: boolean;
   /** Whether a history may end in the model's own text. */
   readonly prefill: boolean;
+  /** Whether its reasoning is void once anything before it in the history has changed. */
+  readonly bindsReasoning?: boolean;
 }
 
 /** A protocol's side that faces the provider, bound to one model and its quirks. */

@@ -16,7 +16,8 @@ export function asksForSummary(view: View): boolean {
   if (view.compaction) return true;
   const last = view.history.findLastIndex((entry) => entry.role === "assistant");
   const asked = view.history.slice(last + 1).findLast((entry) => entry.role === "user")?.text ?? "";
-  return /\bsummari[sz]e\b|\b(create|write|produce)\b[^.\n]{0,60}\bsummary\b/i.test(asked);
+  const typed = asked.replace(/<system-reminder>[\s\S]*?<\/system-reminder>/g, "");
+  return /\bsummari[sz]e\b|\b(create|write|produce)\b[^.\n]{0,60}\bsummary\b/i.test(typed);
 }
 
 export function summaryOf(view: Prompt): string {

@@ -1,6 +1,6 @@
 import { suspectsOf } from "../continuity/decisions.ts";
 import { Handover } from "../continuity/handover.ts";
-import { argumentKey, type History, headerKey } from "../continuity/keys.ts";
+import { argumentKey, type History, headerKey, openingOf } from "../continuity/keys.ts";
 import { scopeOf } from "../continuity/policy.ts";
 import { type Replay, ROUTING_HEADER } from "../continuity/replay.ts";
 import { sealedArguments } from "../continuity/sealed-arguments.ts";
@@ -175,6 +175,7 @@ export class Step {
     return new Handover(trail, input.client.protocol, {
       issuer,
       toolbox: this.#prepared.toolbox,
+      opening: this.#target.codec.capabilities.bindsReasoning ? openingOf(this.#history) : undefined,
       hiddenIn: (call) => recall.roundOf(call),
     });
   }

@@ -14,6 +14,8 @@ export interface MessagesQuirks {
   readonly forcedToolChoice: boolean;
   readonly systemMessages: boolean;
   readonly deferredTools: boolean;
+  /** Whether a thinking block is tied to all that came before it. */
+  readonly bindsThinking: boolean;
   readonly prefill: boolean;
   readonly images: boolean;
   /** Anthropic's own API stands behind it: it checks signatures, caches at breakpoints, searches and counts tokens. */

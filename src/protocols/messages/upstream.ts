@@ -34,6 +34,7 @@ export function createMessagesUpstream(quirks: MessagesQuirks): UpstreamCodec {
       deferredTools: quirks.deferredTools,
       compaction: false,
       prefill: quirks.prefill,
+      bindsReasoning: quirks.bindsThinking,
     },
     encode,
     createReader: ({ relay }) => new MessagesReader(relay),

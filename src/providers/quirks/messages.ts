@@ -16,6 +16,7 @@ const UNKNOWN: Traits = {
   forcedToolChoice: true,
   systemMessages: true,
   deferredTools: false,
+  bindsThinking: false,
   prefill: true,
 };
 
@@ -42,10 +43,10 @@ const CHANGES: readonly (Partial<Traits> & { since: number; only?: readonly Fami
   { since: 4.8, systemMessages: true },
   { since: 5, only: ["sonnet"], systemMessages: false },
   { since: 5, only: ["fable"], thinkingModes: ["adaptive"] },
-  { since: 5.1, only: ["fable"], forcedToolChoice: false },
+  { since: 5.1, only: ["fable"], forcedToolChoice: false, bindsThinking: true },
   { since: 5.5, only: ["opus"], thinkingModes: ["adaptive"], forcedToolChoice: false },
   { since: 5.5, only: ["sonnet"], thinkingModes: ["adaptive", "between_tools"], forcedToolChoice: false },
-  { since: 5.5, systemMessages: true },
+  { since: 5.5, systemMessages: true, bindsThinking: true },
 ];
 
 /** Reads `claude-opus-4-5-20251101`, `claude-3-7-sonnet-latest` and `anthropic/claude-sonnet-4.6` alike. */

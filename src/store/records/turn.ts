@@ -72,6 +72,7 @@ export type DecisionReason =
   | "withheld_before"
   | "refused"
   | "unverifiable"
+  | "history_changed"
   | "no_successor";
 
 /** The ledger's decision on every value that is alike in all of these. */
