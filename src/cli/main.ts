@@ -15,6 +15,7 @@ import { addServiceCommand } from "./commands/service.ts";
 import { addStatusCommand } from "./commands/status.ts";
 import { addStopCommand } from "./commands/stop.ts";
 import { addStoreCommand } from "./commands/store.ts";
+import { addSteerCommand, addThreadsCommand } from "./commands/threads.ts";
 import { notify } from "./output.ts";
 
 const program = new Command("throughline")
@@ -32,6 +33,8 @@ addStatusCommand(program);
 addModelsCommand(program);
 addStopCommand(program);
 addRoutingCommands(program);
+addSteerCommand(program);
+addThreadsCommand(program);
 addMemoryCommand(program);
 addKeysCommand(program);
 addStoreCommand(program);

@@ -9,6 +9,7 @@ import { providersApi } from "./providers.ts";
 import { retentionApi } from "./retention.ts";
 import { shutdownApi } from "./shutdown.ts";
 import { statusApi } from "./status.ts";
+import { threadsApi } from "./threads.ts";
 import { turnsApi } from "./turns.ts";
 
 export type { ApiEnv };
@@ -20,6 +21,7 @@ type Area = (services: Services) => Hono<ApiEnv>;
 const TENANT_AREAS: readonly Area[] = [
   // One line for each area.
   memoryApi,
+  threadsApi,
   turnsApi,
 ];
 

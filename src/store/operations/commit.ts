@@ -2,8 +2,11 @@ import type { NewMemory } from "../records/memory.ts";
 import type { LedgerRow, SpliceRow, ThreadKey, WithheldRow } from "../records/threads.ts";
 import { type Sql, write } from "../sql.ts";
 import { list } from "./lists.ts";
-import { insertMemories, isNoStore } from "./memory-capture.ts";
+import { type Capture, insertMemories, isNoStore } from "./memory-capture.ts";
 import { cutForgottenMemories } from "./memory-forget.ts";
+
+/** Splices are ordered by the revision that added them, and then by their order in its commit. */
+export const POSITIONS_PER_REVISION = 1_000;
 
 export interface NewSplice extends SpliceRow {
   /** The inbox entry that it adopts. */
@@ -59,7 +62,10 @@ export const commitTurn = write(async (sql, commit: Commit): Promise<CommitResul
     await sql.run("DELETE FROM splices WHERE tenant = ? AND thread = ? AND id = ?", [tenant, thread, id]);
     await sql.run("DELETE FROM splice_memories WHERE tenant = ? AND thread = ? AND splice = ?", [tenant, thread, id]);
   }
-  for (const splice of changes.splices) await insertSplice(sql, commit, splice, row.revision);
+  for (const [index, splice] of changes.splices.entries()) {
+    await insertSplice(sql, commit, splice, row.revision * POSITIONS_PER_REVISION + index);
+    if (splice.entry !== undefined) await writeReceipt(sql, commit, splice.entry, splice.id);
+  }
   await cutForgottenMemories(sql, { tenant, ids: changes.splices.flatMap((splice) => splice.memoryIds ?? []) });
   if (changes.confirmed.length > 0) {
     await sql.run(`UPDATE splices SET state = 'confirmed' WHERE tenant = ? AND thread = ? AND id IN ${list(sql)}`, [
@@ -68,8 +74,8 @@ export const commitTurn = write(async (sql, commit: Commit): Promise<CommitResul
       JSON.stringify(changes.confirmed),
     ]);
   }
-  await writeLedger(sql, commit);
-  if (row.no_store === 0) await keepContent(sql, commit, row.project);
+  await writeLedger(sql, commit, at, changes);
+  if (row.no_store === 0) await keepContent(sql, { tenant, thread, at, project: row.project }, changes);
   return { outcome: "committed", revision: row.revision };
 });
 
@@ -83,31 +89,34 @@ async function mayAdopt(sql: Sql, { tenant, thread }: ThreadKey, splice: NewSpli
   return rows.length > 0;
 }
 
-async function insertSplice(sql: Sql, commit: Commit, splice: NewSplice, revision: number): Promise<void> {
-  const { tenant, thread } = commit;
-  const position = revision * 1_000 + commit.changes.splices.indexOf(splice);
+export async function insertSplice(sql: Sql, { tenant, thread }: ThreadKey, splice: NewSplice, position: number) {
   await sql.run(
     `INSERT INTO splices (tenant, thread, id, position, kind, state, origin, items)
      VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
     [tenant, thread, splice.id, position, splice.kind, splice.state, splice.origin, splice.items],
   );
   for (const memory of new Set(splice.memoryIds)) {
-    await sql.run("INSERT INTO splice_memories (tenant, thread, splice, memory) VALUES (?, ?, ?, ?)", [
-      tenant,
-      thread,
-      splice.id,
-      memory,
-    ]);
+    await sql.run(
+      "INSERT INTO splice_memories (tenant, thread, splice, memory) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+      [tenant, thread, splice.id, memory],
+    );
   }
-  if (splice.entry === undefined) return;
+}
+
+async function writeReceipt(sql: Sql, { tenant, thread, at }: Commit, entry: string, splice: string): Promise<void> {
   await sql.run(
     `UPDATE inbox SET state = 'adopted', splice = ?, settled_at = ?
      WHERE tenant = ? AND thread = ? AND id = ? AND state = 'pending'`,
-    [splice.id, commit.at, tenant, thread, splice.entry],
+    [splice, at, tenant, thread, entry],
   );
 }
 
-async function writeLedger(sql: Sql, { tenant, thread, at, changes }: Commit): Promise<void> {
+export async function writeLedger(
+  sql: Sql,
+  { tenant, thread }: ThreadKey,
+  at: number,
+  changes: Pick<Changes, "entries" | "used" | "withheld">,
+): Promise<void> {
   for (const { key, issuer, state } of changes.entries) {
     await sql.run(
       `INSERT INTO ledger (tenant, key, thread, issuer, used_at, state) VALUES (?, ?, ?, ?, ?, ?)
@@ -128,7 +137,11 @@ async function writeLedger(sql: Sql, { tenant, thread, at, changes }: Commit): P
   }
 }
 
-async function keepContent(sql: Sql, { tenant, thread, at, changes }: Commit, project: string | null): Promise<void> {
+export async function keepContent(
+  sql: Sql,
+  { tenant, thread, at, project }: Omit<Capture, "memories">,
+  changes: Pick<Changes, "memories" | "compacted">,
+): Promise<void> {
   await insertMemories(sql, { tenant, project, thread, at, memories: changes.memories });
   if (changes.compacted.length === 0 || (await isNoStore(sql, { tenant, thread }))) return;
   for (const { key, earlier, transcript } of changes.compacted) {

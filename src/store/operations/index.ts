@@ -1,5 +1,6 @@
 // Each export becomes a method of the store, so nothing but operations may be exported here.
 export { finishRefresh, leaseRefresh, readAccount, releaseRefresh, removeAccount, saveAccount } from "./accounts.ts";
+export { exportThread, importThreads } from "./archive.ts";
 export { commitTurn, markSplicesDelivered, withdrawSplices } from "./commit.ts";
 export { admitEntry, cancelEntry, listEntries, pendingEntries } from "./inbox.ts";
 export {

@@ -1,0 +1,72 @@
+import { realpathSync } from "node:fs";
+import { unknownThread } from "../../inbox/admit.ts";
+import type { ThreadKey, ThreadRecord } from "../../store/records/threads.ts";
+import type { Store } from "../../store/store.ts";
+import { type Column, formatTable, oneLine } from "../output.ts";
+
+const RECENT_THREADS = 1_000;
+const SHOWN_CANDIDATES = 10;
+/** An interrupted agent never says that its run is over. */
+const ABANDONED_AFTER_MS = 3_600_000;
+const UNITS = [
+  ["d", 86_400_000],
+  ["h", 3_600_000],
+  ["min", 60_000],
+] as const;
+
+export function age(at: number): string {
+  const ms = Math.max(0, Date.now() - at);
+  const [unit, size] = UNITS.find(([, size]) => ms >= size) ?? ["s", 1_000];
+  return `${Math.floor(ms / size)} ${unit}`;
+}
+
+export const isRunning = ({ running, updatedAt }: Pick<ThreadRecord, "running" | "updatedAt">) =>
+  running && Date.now() - updatedAt < ABANDONED_AFTER_MS;
+
+export function brief(text: string | null): string | undefined {
+  const characters = [...oneLine(text ?? "")];
+  return characters.length > 50 ? `${characters.slice(0, 49).join("")}…` : characters.join("") || undefined;
+}
+
+export const THREAD_COLUMNS: Column<ThreadRecord>[] = [
+  { title: "thread", value: (thread) => thread.id },
+  { title: "state", value: (thread) => (isRunning(thread) ? "running" : "idle") },
+  { title: "age", value: (thread) => age(thread.updatedAt), align: "right" },
+  { title: "directory", value: (thread) => thread.directory ?? thread.project },
+  { title: "first prompt", value: (thread) => brief(thread.prompt) },
+];
+
+const choice = (problem: string, candidates: readonly ThreadRecord[]) =>
+  new Error(`${problem} Name one of these:\n${formatTable(candidates.slice(0, SHOWN_CANDIDATES), THREAD_COLUMNS)}`);
+
+const isSubAgent = ({ id, parent }: ThreadRecord) => parent !== null && id.startsWith(`${parent}/`);
+
+/** A thread by its id, or by the start of the id of just one. */
+export async function namedThread(store: Store, tenant: string, name: string): Promise<ThreadKey> {
+  if (await store.getThread({ tenant, thread: name })) return { tenant, thread: name };
+  const recent = name === "" ? [] : await store.listThreads({ tenant, limit: RECENT_THREADS, offset: 0 });
+  const matches = recent.filter((thread) => thread.id.startsWith(name) && (name.includes("/") || !isSubAgent(thread)));
+  if (matches.length > 1) throw choice(`Several threads start with ${JSON.stringify(name)}.`, matches);
+  if (matches[0] === undefined) throw unknownThread(name);
+  return { tenant, thread: matches[0].id };
+}
+
+/** The one agent that is running in the current directory. */
+export async function threadHere(store: Store, tenant: string): Promise<ThreadKey> {
+  const recent = await store.listThreads({ tenant, limit: RECENT_THREADS, offset: 0 });
+  const agents = recent.filter((thread) => !isSubAgent(thread) && thread.runId !== null);
+  if (agents.length === 0) throw new Error("There is no thread yet. Start an agent through the gateway first.");
+  const here = resolved(process.cwd());
+  const running = agents.filter((thread) => isRunning(thread) && resolved(thread.directory ?? thread.project) === here);
+  if (running.length > 1) throw choice("Several agents are running in this directory.", running);
+  if (running[0] === undefined) throw choice("No agent is running in this directory.", agents);
+  return { tenant, thread: running[0].id };
+}
+
+function resolved(directory: string | null): string | null {
+  try {
+    return directory && realpathSync.native(directory);
+  } catch {
+    return directory;
+  }
+}

@@ -1,0 +1,73 @@
+import { isUtf8 } from "node:buffer";
+import { once } from "node:events";
+import { open, readFile } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
+import { formatArchive, parseArchives } from "../../continuity/archive.ts";
+import { mintToken } from "../../conversation/tokens.ts";
+import type { ThreadKey } from "../../store/records/threads.ts";
+import type { Store } from "../../store/store.ts";
+import { withStore } from "../memory/with-store.ts";
+import { notify, print } from "../output.ts";
+import { namedThread } from "./choose.ts";
+
+const ALL = 2 ** 31 - 1;
+const threads = (count: number) => `${count} ${count === 1 ? "thread" : "threads"}`;
+
+export async function exportThreads(names: string[], { tenant, output }: { tenant: string; output?: string }) {
+  await withStore(async (store) => {
+    const all = names.length > 0 ? [] : await store.listThreads({ tenant, limit: ALL, offset: 0 });
+    const named = await Promise.all(names.map((name) => namedThread(store, tenant, name)));
+    const keys = [...named, ...all.reverse().map(({ id }) => ({ tenant, thread: id }))];
+    if (output === undefined) {
+      for await (const text of archives(store, keys))
+        if (!process.stdout.write(text)) await once(process.stdout, "drain");
+    } else {
+      await append(output, archives(store, keys));
+      notify(`Added ${threads(keys.length)} to ${output}.`);
+    }
+  });
+}
+
+async function* archives(store: Store, keys: readonly ThreadKey[]): AsyncGenerator<string> {
+  for (const key of keys) {
+    const archive = await store.exportThread(key);
+    if (archive !== undefined) yield formatArchive(archive);
+  }
+}
+
+async function append(path: string, texts: AsyncIterable<string>): Promise<void> {
+  const file = await open(path, "a+", 0o600);
+  try {
+    const { size } = await file.stat();
+    const last = size > 0 ? (await file.read(Buffer.alloc(1), 0, 1, size - 1)).buffer.toString() : "\n";
+    if (last === "\0") throw new Error(`${path} is not UTF-8, so nothing was added to it.`);
+    if (last !== "\n") await file.appendFile("\n");
+    for await (const text of texts) await file.appendFile(text);
+  } finally {
+    await file.close();
+  }
+}
+
+export async function importThreads(path: string, { tenant }: { tenant: string }): Promise<void> {
+  const bytes = await (path === "-" ? buffer(process.stdin) : readFile(path));
+  let archives: ReturnType<typeof parseArchives>;
+  try {
+    // Windows PowerShell redirects output as UTF-16.
+    archives = parseArchives(new TextDecoder(bytes[0] === 0xff ? "utf-16le" : "utf-8", { fatal: true }).decode(bytes));
+  } catch (cause) {
+    const problem =
+      cause instanceof TypeError ? `Line ${firstUndecodable(bytes)}: it is not UTF-8.` : (cause as Error).message;
+    throw new Error(`${problem} Nothing was imported.`, { cause });
+  }
+  await withStore((store) => store.importThreads({ tenant, archives, epoch: mintToken(), at: Date.now() }));
+  print(`Imported ${threads(new Set(archives.map(({ thread }) => thread.id)).size)}.`);
+}
+
+function firstUndecodable(bytes: Buffer): number {
+  return (
+    bytes
+      .toString("latin1")
+      .split("\n")
+      .findIndex((line) => !isUtf8(Buffer.from(line, "latin1"))) + 1
+  );
+}
