@@ -30,7 +30,7 @@ describe("tools", () => {
     expect(request.items).toMatchObject([
       { type: "tools", tools: [{ kind: "custom", name: "exec", namespace: undefined }] },
       { type: "tool_call", kind: "tool_search", input: '{"query":"db"}' },
-      { tools: [{ name: "query", namespace: "db", deferred: false, description: "Be careful.\n\nRuns SQL." }] },
+      { tools: [{ name: "query", namespace: "db", deferred: true, description: "Be careful.\n\nRuns SQL." }] },
     ]);
   });
 });

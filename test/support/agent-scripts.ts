@@ -80,9 +80,11 @@ const progressNote = /Calls made so far: (\d+)/;
 
 /** Counts the answered calls, those that a compaction folded into our own summary included. */
 function progress({ history }: View): number {
-  const summary = history.findLastIndex((entry) => progressNote.test(entry.text));
-  const summarized = Number(progressNote.exec(history[summary]?.text ?? "")?.[1] ?? 0);
-  return summarized + resultsIn(history.slice(summary + 1)).length;
+  // The gateway asks for a summary with the history as one text, in which each result has this heading.
+  const heading = "[tool result]";
+  const transcript = history.map((entry) => entry.text + heading.repeat(entry.results.length)).join("\n");
+  const pieces = transcript.split(progressNote);
+  return Number(pieces.at(-2) ?? 0) + pieces.at(-1)!.split(heading).length - 1;
 }
 
 /** The traces that have come back from the client, and those that a summary of ours has kept. */
@@ -98,7 +100,8 @@ function evidence({ history }: View): string[] {
 export function agentScript(...steps: Step[]): Script {
   return (view) => {
     const done = progress(view);
-    if (asksForSummary(view)) return [defaultScript(view), `Calls made so far: ${done}`, ...evidence(view)].join("\n");
+    if (asksForSummary(view))
+      return ["Summary of the conversation so far.", `Calls made so far: ${done}`, ...evidence(view)].join("\n");
     if (view.tools.length === 0) return defaultScript(view);
     const isSubAgent = view.history.some((entry) => entry.role === "user" && entry.text.includes(traces.subAgentTask));
     if (isSubAgent) return traces.subAgentAnswer;

@@ -92,8 +92,8 @@ function decodeToolSearch(json: Json, type: string): ToolCall | ToolResult {
   if (type === "tool_search_call") {
     return { type: "tool_call", kind, callId, name: kind, input: json.get("arguments")?.toString() ?? "{}" };
   }
-  // Codex leaves `defer_loading` on what it found, though being found is what loads a tool.
-  const tools = decodeTools(json.need("tools")).map((tool) => (isCallable(tool) ? { ...tool, deferred: false } : tool));
+  // A found tool is loaded at this point of the history. Adding it to the tools up front would change the prefix.
+  const tools = decodeTools(json.need("tools")).map((tool) => (isCallable(tool) ? { ...tool, deferred: true } : tool));
   return { type: "tool_result", kind, callId, parts: [], tools };
 }
 

@@ -14,6 +14,7 @@ import { MAX_BODY_BYTES } from "../body/limit.ts";
 import { reportFailure } from "../failures.ts";
 import type { Services } from "../services.ts";
 import { type Expanded, expandRequest, historyAfter } from "./history.ts";
+import { quotaEvent } from "./quota-event.ts";
 import type { RecentResponses } from "./recent.ts";
 import { httpBody, httpHeaders, laneOf, refusal } from "./socket-request.ts";
 import { socketSink } from "./socket-sink.ts";
@@ -127,6 +128,7 @@ export class Connection {
       if (run !== undefined && lane.routing?.run === run) headers[TURN_STATE] ??= lane.routing.state;
       const opened = (reply: ReplyHeaders) => {
         lane.routing = { run, state: header(reply, TURN_STATE) ?? header(headers, TURN_STATE) };
+        if (body.get("client_metadata") !== undefined) void sink.send(quotaEvent(reply));
       };
       const beforeEnd: TurnInput["beforeEnd"] = async ({ body: reply, thread, epoch }) => {
         const response = Json.parse(reply);
