@@ -1,0 +1,161 @@
+import type { Conversation, Evidence, Request } from "./evidence.ts";
+import { isAnswer, isSteering, type Mark, writeMark } from "./marks.ts";
+
+export const COUNTS = [
+  "values sent to the wrong issuer",
+  "values sent to the wrong tenant",
+  "values lost",
+  "steering lost",
+  "steering doubled",
+  "steering out of order",
+  "streams with no ending",
+  "streams with two endings",
+  "stuck threads",
+  "refresh tokens spent twice",
+  "requests that a provider refused",
+  "gateways that crashed",
+] as const;
+
+export type Count = (typeof COUNTS)[number];
+export type Violation = readonly [count: Count, detail: string];
+
+/** No rule here depends on time: a request may reach a simulator long after its client has left. */
+export function check(evidence: Evidence): Violation[] {
+  return [
+    ...checkValues(evidence),
+    ...evidence.requests.flatMap((request, number) =>
+      [...checkTenant(request, evidence), ...checkSplices(request, evidence)].map(inRequest(request, number)),
+    ),
+    ...[...evidence.conversations].flatMap(([name, conversation]) => [...checkDelivery(name, conversation, evidence)]),
+    ...checkEndings(evidence),
+    ...reusedTokens(evidence).flatMap(({ account, interrupted }): Violation[] =>
+      interrupted ? [] : [["refresh tokens spent twice", account]],
+    ),
+    ...evidence.crashes.map((output): Violation => ["gateways that crashed", output]),
+    ...evidence.complaints.map(
+      (complaint): Violation => [
+        complaint.includes("foreignValues") ? "values sent to the wrong issuer" : "requests that a provider refused",
+        complaint,
+      ],
+    ),
+  ];
+}
+
+/** The first spending of each token, once for every further one. */
+export function reusedTokens({ refreshes }: Evidence) {
+  const first = new Map(refreshes.toReversed().map((refresh) => [refresh.token, refresh]));
+  return refreshes.flatMap((refresh) => (first.get(refresh.token) === refresh ? [] : (first.get(refresh.token) ?? [])));
+}
+
+const inRequest =
+  ({ provider, account, model, marks }: Request, number: number) =>
+  ([count, detail]: Violation): Violation => [
+    count,
+    `${detail}, in request ${number} to ${provider}/${model} as ${account}: ${marks.map(writeMark).join("")}`,
+  ];
+
+const isBorrowed = ({ marks }: Request) => marks.some(({ kind }) => kind === "borrowed");
+
+/** Where each provider's reasoning is valid, with both retention switches off. */
+function isValidAt(target: Request, issuer: Request): boolean {
+  if (target.provider !== issuer.provider) return false;
+  if (issuer.provider === "deepseek" || issuer.provider === "openrouter") return true;
+  return target.account === issuer.account && (issuer.provider === "claude" || target.model === issuer.model);
+}
+
+function* checkValues({ requests, values }: Evidence): Generator<Violation> {
+  const valueOfReply = new Map([...values].map(([value, reply]) => [reply, value]));
+  const refused = new Set(requests.flatMap((request) => (request.refusedValues ? request.values : [])));
+  for (const [number, request] of requests.entries()) {
+    const found = inRequest(request, number);
+    for (const reply of request.values.flatMap((value) => values.get(value) ?? [])) {
+      const issuer = requests[reply] as Request;
+      const what = `the reasoning of reply ${reply}`;
+      if (!isValidAt(request, issuer)) yield found(["values sent to the wrong issuer", what]);
+      if (isBorrowed(request) || issuer.marks[0]?.conversation !== request.marks[0]?.conversation) {
+        yield found(["values sent to the wrong tenant", what]);
+      }
+    }
+    if (isBorrowed(request) || request.isSummary) continue;
+    for (const { kind, number: reply } of request.marks.filter((mark) => isAnswer(mark) || mark.kind === "recall")) {
+      const [issuer, value] = [requests[reply] as Request, valueOfReply.get(reply)];
+      // Gemini signs a reply's first call, and not the text ahead of it.
+      if (value === undefined || refused.has(value) || (kind === "note" && issuer.provider === "google")) continue;
+      if (isValidAt(request, issuer) && !request.values.includes(value)) {
+        yield found(["values lost", `the reasoning of reply ${reply}`]);
+      }
+    }
+  }
+}
+
+function* checkTenant(request: Request, { conversations }: Evidence): Generator<Violation> {
+  const own = request.marks[0]?.conversation ?? "";
+  const tenantOf = (conversation: string) => conversations.get(conversation)?.tenant;
+  const leaks = [
+    ...request.marks.filter((mark) => mark.conversation !== own),
+    ...request.marks.filter((mark) => isBorrowed(request) && (isSteering(mark) || mark.kind === "recall")),
+    ...request.recalled.filter((mark) => mark.kind !== "borrowed" && tenantOf(mark.conversation) !== tenantOf(own)),
+  ];
+  for (const mark of leaks) yield ["values sent to the wrong tenant", writeMark(mark)];
+}
+
+/** A summary is left out, because another provider gets another one in its place. */
+const outline = (marks: readonly Mark[]) => marks.filter(({ kind }) => kind !== "summary");
+
+/** A history that holds a reply must begin with all that the model had read when it wrote that reply. */
+function* checkSplices(request: Request, { requests }: Evidence): Generator<Violation> {
+  if (isBorrowed(request)) return;
+  for (const kind of ["steer", "queue"]) {
+    const numbers = request.marks.filter((mark) => mark.kind === kind).map((mark) => mark.number);
+    if (new Set(numbers).size < numbers.length) yield ["steering doubled", `${kind} ${numbers}`];
+    else if (!ascends(numbers)) yield ["steering out of order", `${kind} ${numbers}`];
+  }
+  const last = request.marks.findLast(isAnswer);
+  // A summary that the gateway asks for quotes the history, and need not hold its hidden rounds.
+  if (last === undefined || request.isSummary) return;
+  const now = outline(request.marks).map(writeMark);
+  const then = outline(requests[last.number]?.marks ?? []);
+  const changed = then.find((mark, index) => writeMark(mark) !== now[index]);
+  if (changed === undefined) return;
+  const detail = `what led to reply ${last.number} has changed at ${writeMark(changed)}`;
+  if (now.includes(writeMark(changed))) yield ["steering out of order", detail];
+  else yield [isSteering(changed) ? "steering lost" : "values lost", detail];
+}
+
+/** Follows the replies that the client kept: each acknowledged message was read once, at one place, and in order. */
+function* checkDelivery(name: string, conversation: Conversation, { requests }: Evidence): Generator<Violation> {
+  const about = `${name} (${conversation.description})`;
+  if (conversation.stuck !== undefined) {
+    yield ["stuck threads", `${about}: ${conversation.stuck}`];
+    return;
+  }
+  const delivered = new Map<string, Mark & { places: Set<string> }>();
+  for (const reply of conversation.histories.flat().filter(isAnswer)) {
+    let place = "the start";
+    for (const mark of requests[reply.number]?.marks ?? []) {
+      if (isSteering(mark)) {
+        const entry = delivered.get(writeMark(mark)) ?? { ...mark, places: new Set() };
+        delivered.set(writeMark(mark), entry);
+        entry.places.add(place);
+      } else if (mark.kind !== "summary") place = writeMark(mark);
+    }
+  }
+  for (const mark of conversation.acknowledged.map(writeMark)) {
+    const places = [...(delivered.get(mark)?.places ?? [])];
+    if (places.length === 0) yield ["steering lost", `${mark} led to no reply that ${about} kept`];
+    if (places.length > 1) yield ["steering doubled", `${mark} came after ${places.join(" and ")} in ${about}`];
+  }
+  for (const kind of ["steer", "queue"]) {
+    const numbers = [...delivered.values()].filter((mark) => mark.kind === kind).map((mark) => mark.number);
+    if (!ascends(numbers)) yield ["steering out of order", `${kind} ${numbers} in ${about}`];
+  }
+}
+
+function* checkEndings({ turns }: Evidence): Generator<Violation> {
+  for (const { conversation, endings, excuse, error } of turns) {
+    if (endings > 1) yield ["streams with two endings", conversation];
+    if (endings === 0 && !excuse) yield ["streams with no ending", `${conversation}: ${error ?? "it just stopped"}`];
+  }
+}
+
+const ascends = (numbers: readonly number[]) => numbers.every((number, index) => number > (numbers[index - 1] ?? -1));

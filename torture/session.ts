@@ -1,0 +1,188 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type Agent,
+  type AgentOptions,
+  type AgentReply,
+  clientProtocols,
+  createAgent,
+} from "../test/support/agents.ts";
+import type { Chaos } from "./chaos.ts";
+import type { Cluster } from "./cluster.ts";
+import type { Conversation, Evidence } from "./evidence.ts";
+import { type Kind, readMarks, writeMark } from "./marks.ts";
+import { MODELS } from "./providers.ts";
+import { createRandom, type Random } from "./random.ts";
+
+const RUNS = 6;
+const MAX_STEERING = 6;
+const TURN_TIMEOUT_MS = 90_000;
+const STUCK_AFTER_MS = 120_000;
+const STUCK_AFTER_REFUSALS = 6;
+
+export interface World {
+  readonly seed: number;
+  readonly cluster: Cluster;
+  readonly chaos: Chaos;
+  readonly evidence: Evidence;
+  readonly tenants: readonly { name: string; key: string }[];
+  isOver(): boolean;
+}
+
+class Stuck extends Error {}
+
+/** One agent's session, and the person who steers it. Every request goes to any node. */
+export class Session {
+  readonly #world: World;
+  readonly #name: string;
+  readonly #random: Random;
+  readonly #agent: Agent;
+  readonly #seen: Conversation;
+  #prompts = 0;
+  #steered = 0;
+  #steering: Promise<void> = Promise.resolve();
+
+  constructor(world: World, number: number) {
+    const { tenants } = world;
+    const tenant = tenants[number % tenants.length] as World["tenants"][number];
+    this.#world = world;
+    this.#name = `c${number}`;
+    this.#random = createRandom(world.seed, this.#name);
+    const protocol = this.#random.pick(clientProtocols);
+    const stream = this.#random.chance(0.85);
+    this.#agent = createAgent(protocol, {
+      baseUrl: "",
+      model: this.#random.pick(MODELS),
+      // The tenants use the same thread ids, at the same time.
+      thread: `thread-${Math.floor(number / tenants.length)}`,
+      apiKey: tenant.key,
+      system: "You are a coding agent.",
+      headers: { "x-throughline-project": "shop" },
+      dropsReasoning: this.#random.chance(0.5),
+      stream,
+    });
+    const description = `${protocol}, ${stream ? "streamed" : "not streamed"}, ${tenant.name}, ${this.#agent.thread}`;
+    this.#seen = { tenant: tenant.name, description, acknowledged: [], histories: [] };
+    world.evidence.conversations.set(this.#name, this.#seen);
+  }
+
+  async play(): Promise<void> {
+    try {
+      for (let run = 0; run < RUNS && !this.#world.isOver(); run++) {
+        await this.#run(true);
+        if (this.#random.chance(0.15)) await this.#compact();
+      }
+      await this.#steering;
+      // Whatever was acknowledged by now has to arrive within this run.
+      await this.#run(false);
+      if (this.#agent.protocol === "chat") await this.#lend();
+    } catch (error) {
+      if (!(error instanceof Stuck)) throw error;
+      this.#seen.stuck = error.message;
+    }
+    await this.#steering;
+    this.#seen.histories.push(this.#history());
+  }
+
+  #mark = (kind: Kind, number: number) => writeMark({ conversation: this.#name, kind, number });
+  #history = () => readMarks(JSON.stringify(this.#agent.history));
+  #prompt = () => this.#agent.say(`Do the work: ${this.#mark("prompt", ++this.#prompts)}`);
+
+  async #run(mayBeSteered: boolean): Promise<void> {
+    const agent = this.#agent;
+    this.#prompt();
+    for (;;) {
+      if (this.#random.chance(0.15)) agent.model = this.#random.pick(MODELS);
+      const reply = await this.#persist(async () => {
+        const reply = await this.#request(agent, () => agent.step());
+        if (!reply.ok) this.#recover(reply);
+        return reply;
+      });
+      if (mayBeSteered && this.#steered < MAX_STEERING && this.#random.chance(0.2)) this.#steer();
+      if (reply.calls.length === 0) return;
+    }
+  }
+
+  /** Codex keeps the finished items and asks again. Others throw the reply away, or their user types on. */
+  #recover(reply: AgentReply): void {
+    const agent = this.#agent;
+    if (agent.history.length === agent.sent.length) return;
+    if (this.#random.chance(0.3)) agent.history = [...agent.sent];
+    else if (reply.calls.length === 0 && (agent.protocol !== "responses" || this.#random.chance(0.5))) this.#prompt();
+  }
+
+  async #compact(): Promise<void> {
+    this.#seen.histories.push(this.#history());
+    await this.#persist(() => this.#request(this.#agent, () => this.#agent.compact()));
+  }
+
+  /** Another tenant sends the same history as its own, and must get none of its state. */
+  async #lend(): Promise<void> {
+    const other = this.#world.tenants.find(({ name }) => name !== this.#seen.tenant);
+    const headers = { "x-throughline-no-store": "1" };
+    const copy = this.#agent.fork({ apiKey: other?.key, thread: `copy-of-${this.#name}`, headers });
+    for (const message of copy.history) message.reasoning_content = undefined;
+    await this.#request(copy, () => copy.say(this.#mark("borrowed", 1)).step());
+  }
+
+  async #persist(send: () => Promise<AgentReply>): Promise<AgentReply> {
+    const deadline = Date.now() + STUCK_AFTER_MS;
+    for (let failures = 0, refusals = 0; ; failures++) {
+      const reply = await send();
+      if (reply.ok) return reply;
+      const isRefusal = reply.status >= 400 && reply.status < 500 && ![401, 429].includes(reply.status);
+      if (isRefusal) refusals += 1;
+      if (refusals >= STUCK_AFTER_REFUSALS || Date.now() > deadline) {
+        throw new Stuck(`${this.#agent.model} answers ${reply.status}: ${reply.error?.message}`);
+      }
+      // A refusal has to go away on the model that gave it. A model that is out of accounts may be left.
+      if (!isRefusal && this.#random.chance(0.3)) this.#agent.model = this.#random.pick(MODELS);
+      await sleep(Math.min(1_000, 10 * 2 ** failures));
+    }
+  }
+
+  async #request(agent: Agent, send: () => Promise<AgentReply>): Promise<AgentReply> {
+    const { cluster, chaos, evidence } = this.#world;
+    const node = await cluster.pick(this.#random);
+    const leavesAt = this.#random.chance(0.04) ? this.#random.below(14) : -1;
+    let [events, left] = [0, false];
+    const options: Partial<AgentOptions> = {
+      baseUrl: node.url,
+      signal: AbortSignal.timeout(TURN_TIMEOUT_MS),
+      onEvent(_, abort) {
+        if (events++ === leavesAt) {
+          left = true;
+          abort();
+        } else chaos.mayKill("event", node);
+      },
+      onItem: (item) => item.type === "call" && chaos.mayKill("call", node),
+    };
+    Object.assign(agent, options).replies = [];
+    const reply = await send();
+    const { terminals: endings, ok, error } = reply;
+    const excuse = left ? "disconnected" : node.killed ? "killed" : undefined;
+    evidence.turns.push({ conversation: this.#name, endings, ok, excuse, error: error?.message });
+    if (ok) chaos.countTurn();
+    chaos.mayKill("ending", node);
+    return reply;
+  }
+
+  /** Runs beside the agent's turns. One message at a time, so that their order of admission is known. */
+  #steer(): void {
+    const number = ++this.#steered;
+    const random = createRandom(this.#world.seed, `${this.#name} steering ${number}`);
+    const kind = random.chance(0.3) ? "queue" : "steer";
+    const entry = { id: `message-${number}`, text: `Also: ${this.#mark(kind, number)}`, delivery: kind };
+    const post = () =>
+      this.#world.cluster.api(random, `/api/threads/${this.#agent.thread}/inbox`, entry, this.#agent.apiKey);
+    this.#steering = this.#steering
+      .then(async () => {
+        await sleep(random.below(60));
+        this.#world.chaos.mayKill("acknowledgement", (await post()).node);
+        this.#seen.acknowledged.push({ conversation: this.#name, kind, number });
+        if (random.chance(0.2)) await post();
+      })
+      .catch((error) => {
+        this.#seen.stuck ??= error.message;
+      });
+  }
+}
