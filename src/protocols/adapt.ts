@@ -20,17 +20,21 @@ const withNotice = memoize((system: readonly Text[]) => [...system, NO_WEB_SEARC
 const withoutSearch = memoize((tools: readonly Tool[]) => tools.filter((tool) => tool.kind !== "web_search"));
 const withAdded = memoizeWith((tools: readonly Tool[], added: readonly FunctionTool[]) => [...added, ...tools]);
 
+/** A file that was written for the target's own protocol passes, unless the model is known to read only text. */
+const forOwnClient = memoize((known: Capabilities): Capabilities => ({ ...known, files: known.files || known.images }));
+
 /** Makes up for what a target lacks, so that its encoder meets only what its protocol can say. */
 export function adapt(
   request: ModelRequest,
   codec: UpstreamCodec,
   addedTools: readonly FunctionTool[] | undefined,
 ): Adapted {
-  const { capabilities } = codec;
+  const ownProtocol = request.wire?.protocol === codec.protocol;
+  const capabilities = ownProtocol ? forOwnClient(codec.capabilities) : codec.capabilities;
   const losses = new Set<string>();
   const readable = capabilities.images && capabilities.files;
   const items = readable ? request.items : request.items.map((item) => withoutMedia(item, capabilities, losses));
-  if (request.wire?.protocol === codec.protocol) {
+  if (ownProtocol) {
     return { request: { ...request, items, wire: { ...request.wire, addedTools } }, losses: [...losses] };
   }
 

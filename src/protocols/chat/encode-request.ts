@@ -1,11 +1,11 @@
 import { memoizeWith } from "../../conversation/memoize.ts";
 import type { ModelRequest, OutputFormat } from "../../conversation/request.ts";
-import type { RawJson, Text } from "../../conversation/text.ts";
+import type { RawJson } from "../../conversation/text.ts";
 import type { FunctionTool, Tool, ToolChoice, WebSearch } from "../../conversation/tools.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, type WritableObject, writeJson } from "../../wire/json-write.ts";
 import type { EncodedRequest } from "../codec.ts";
-import { splitInstructions } from "../instruction-text.ts";
+import { jsonInstruction, splitInstructions } from "../instruction-text.ts";
 import { objectSchema } from "../json-objects.ts";
 import { effortOf } from "../thinking-budget.ts";
 import { encodeMessages } from "./encode-messages.ts";
@@ -35,7 +35,9 @@ export function encodeRequest(request: ModelRequest, quirks: ChatQuirks): Encode
 function withInstructions(request: ModelRequest, quirks: ChatQuirks): Pick<ModelRequest, "system" | "items"> {
   if (request.wire !== undefined) return { system: [], items: request.items };
   const { system, items } = splitInstructions(request);
-  return { system: [...system, ...formatInstruction(request.settings.format, quirks)], items };
+  const { format } = request.settings;
+  const isUnenforced = format?.type === "schema" && !quirks.outputSchema;
+  return { system: isUnenforced ? [...system, jsonInstruction(format)] : system, items };
 }
 
 function ownMembers({ members, addedTools = [] }: NonNullable<ModelRequest["wire"]>, quirks: ChatQuirks): Members {
@@ -68,10 +70,10 @@ function translatedMembers({ tools, settings }: ModelRequest, quirks: ChatQuirks
     response_format: format && encodeFormat(format, quirks),
     ...quirks.extraMembers,
   };
-  if (format?.type === "schema" && !quirks.outputSchema) losses.add("parameter:output_schema");
+  if (format?.type === "schema" && !quirks.outputSchema) losses.add("parameter:format");
 
   const effort = settings.reasoning && effortOf(settings.reasoning);
-  if (effort !== undefined && quirks.efforts[effort] === undefined) losses.add("parameter:reasoning_effort");
+  if (effort !== undefined && quirks.efforts[effort] === undefined) losses.add("parameter:reasoning");
   else if (effort !== undefined) Object.assign(body, quirks.efforts[effort]);
 
   const extensions = { top_k: settings.topK, verbosity: settings.verbosity, prompt_cache_key: settings.cacheKey };
@@ -115,9 +117,4 @@ function encodeFormat(format: OutputFormat, quirks: ChatQuirks): WritableObject 
   if (format.type === "json" || !quirks.outputSchema) return { type: "json_object" };
   const { name = "output", schema, strict } = format;
   return { type: "json_schema", json_schema: { name, schema, strict } };
-}
-
-function formatInstruction(format: OutputFormat | undefined, quirks: ChatQuirks): Text[] {
-  if (format?.type !== "schema" || quirks.outputSchema) return [];
-  return [`Answer with one JSON object that follows this JSON Schema:\n${format.schema}`];
 }
