@@ -11,7 +11,6 @@ import type { Logins } from "./logins.ts";
 import { requestHeaders } from "./request-headers.ts";
 import type { SendContext, UpstreamReply } from "./target.ts";
 import { type HttpReply, joinUrl, readText, type Transport } from "./transport.ts";
-import { TURN_STATE, type TurnStates } from "./turn-state.ts";
 import type { Vendor } from "./vendors.ts";
 
 const ERROR_BYTES = 64 * 1024;
@@ -29,7 +28,6 @@ export type OnPayload = (
 export interface Connections {
   readonly transport: Transport;
   readonly logins: Logins;
-  readonly turnStates: TurnStates;
   readonly onPayload?: OnPayload;
 }
 
@@ -54,7 +52,6 @@ export async function send(endpoint: Endpoint, encoded: EncodedRequest, context:
   headers["content-type"] = "application/json";
   headers.accept ??= request.unary ? "application/json" : "text/event-stream";
   if (vendor.threadHeader) headers[vendor.threadHeader] ??= encodeURIComponent(context.thread.toWellFormed());
-  if (!endpoint.turnStates.mayReturn(endpoint.issuer, headers)) headers[TURN_STATE] = undefined;
 
   const reply = await endpoint.transport.request({
     party: `provider "${provider.name}"`,

@@ -4,7 +4,6 @@ import { Logins } from "../providers/logins.ts";
 import type { Tokens } from "../providers/oauth.ts";
 import type { OnPayload } from "../providers/send.ts";
 import { createTransport } from "../providers/transport.ts";
-import { TurnStates } from "../providers/turn-state.ts";
 import type { AccountKey } from "../store/records/accounts.ts";
 import type { Store } from "../store/store.ts";
 import type { SpentToday } from "./eligibility.ts";
@@ -48,7 +47,7 @@ export function createRouting({ store, spentToday, env, onPayload, now: clock = 
   const shared = { transport, logins, pools, salt: store.salt };
   const list = new ModelList(shared);
   const listed = (config: Config) => list.names(config);
-  const context = { ...shared, turnStates: new TurnStates(), onPayload, spentToday, now, listed };
+  const context = { ...shared, onPayload, spentToday, now, listed };
 
   return {
     routerFor: memoize((config: Config) => new Planner(config, context)),

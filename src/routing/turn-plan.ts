@@ -4,7 +4,6 @@ import { LOGIN_FAILED } from "../providers/logins.ts";
 import { readQuota } from "../providers/quota.ts";
 import type { Target } from "../providers/target.ts";
 import type { Model } from "../providers/targets.ts";
-import type { TurnStates } from "../providers/turn-state.ts";
 import type { Cooldown, PoolRecords } from "../store/records/accounts.ts";
 import type { Headers } from "../wire/headers.ts";
 import type { Candidate } from "./combos.ts";
@@ -13,8 +12,6 @@ import { explain, inWords, type Obstacle } from "./exhaustion.ts";
 import { nameOf } from "./names.ts";
 import type { Affinity, Plan, RouteQuery } from "./plan.ts";
 import type { Pools } from "./pools.ts";
-
-const TURN_STATE_KEY = "turn state";
 
 /** A candidate that may take the request, with the accounts that it may use. */
 export interface Option {
@@ -25,7 +22,6 @@ export interface Option {
 
 export interface PlanContext {
   readonly pools: Pools;
-  readonly turnStates: TurnStates;
   now(): number;
 }
 
@@ -61,7 +57,6 @@ export class TurnPlan implements Plan {
         cooldowns: [],
       })),
     );
-    context.turnStates.recall(query.affinity[TURN_STATE_KEY]);
   }
 
   async next(): Promise<Target | undefined> {
@@ -96,7 +91,7 @@ export class TurnPlan implements Plan {
   }
 
   answered(target: Target, headers: Headers): Affinity {
-    const { pools, turnStates, now } = this.#context;
+    const { pools, now } = this.#context;
     const { affinity } = this.#query;
     const seat = this.#chosen.get(target);
     if (seat === undefined) return affinity;
@@ -111,8 +106,6 @@ export class TurnPlan implements Plan {
       const windows = readQuota(headers, now());
       if (windows.length > 0) pools.noteQuota({ provider, account, windows, seenAt: now() });
     }
-    const proof = turnStates.issued(target.issuer, headers);
-    if (proof !== undefined) changes[TURN_STATE_KEY] = proof;
     return Object.keys(changes).every((key) => affinity[key] === changes[key]) ? affinity : { ...affinity, ...changes };
   }
 

@@ -24,7 +24,14 @@ function get(url: string, env = {}, idleMs = 60_000) {
   const transport = createTransport(env);
   onTestFinished(transport.close);
   const { signal } = new AbortController();
-  return transport.request({ party: "it", method: "GET", url, headers: {}, timeouts: { connectMs: 9000, idleMs }, signal });
+  return transport.request({
+    party: "it",
+    method: "GET",
+    url,
+    headers: {},
+    timeouts: { connectMs: 9000, idleMs },
+    signal,
+  });
 }
 
 describe("the transport", () => {
@@ -94,8 +101,10 @@ describe("a request to a provider", () => {
 
   test("reads little of an endless error, and keeps the key out of it", async () => {
     const { url } = await listen((request, response) => {
-      response.writeHead(401).write(`Incorrect key: ${request.headers.authorization} `);
-      const more = () => response.write("x".repeat(100_000));
+      response
+        .writeHead(401)
+        .write(JSON.stringify({ error: { message: `Bad key: ${request.headers.authorization}` } }));
+      const more = () => response.write(" ".repeat(100_000));
       response.on("drain", more);
       more();
     });
@@ -145,5 +154,7 @@ test("a key's rate limits are read as quota", () => {
   expect(readQuota({ ...openai, "x-ratelimit-reset-tokens": "6m0.5s" }, 1000)).toEqual([
     { name: "tokens", usedPercent: 75, resetsAt: 361_500 },
   ]);
-  expect(readQuota({ ...openai, "x-ratelimit-limit-tokens": "-1", "x-codex-primary-used-percent": "?" }, 0)).toEqual([]);
+  expect(readQuota({ ...openai, "x-ratelimit-limit-tokens": "-1", "x-codex-primary-used-percent": "?" }, 0)).toEqual(
+    [],
+  );
 });

@@ -89,7 +89,8 @@ describeStores("a stored ChatGPT account", (stores) => {
     await gone.close();
     const store = { url: place.url };
     await gateway.reconfigure({ providers: { plan: served(sim, { tokenUrl: gone.tokenUrl }) }, store });
-    for (let turn = 0; turn < 2; turn++) expect((await ask(gateway)).error?.message).toContain("could not be refreshed");
+    for (let turn = 0; turn < 2; turn++)
+      expect((await ask(gateway)).error?.message).toContain("could not be refreshed");
     expect(await state()).not.toBe("needs_login");
     await gateway.reconfigure({ providers: { plan: served(sim) }, store });
     expect((await ask(gateway)).ok).toBe(true);

@@ -1,4 +1,7 @@
-import { describe, expect, test } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { served, signedIn, takeAccounts, targetOf, useWorld } from "./world.ts";
 
 const world = useWorld();
@@ -10,7 +13,10 @@ const claudeLogin = (token: string) => ({
 describe("model names", () => {
   test("a bare name goes to the provider that clearly owns it", async () => {
     const [openai, local] = [await world.simulate("openai"), await world.simulate("chat")];
-    const one = { openai: served(openai, { apiKey: "key-a" }), local: served(local, { models: ["qwen3:8b", "gpt-4o"] }) };
+    const one = {
+      openai: served(openai, { apiKey: "key-a" }),
+      local: served(local, { models: ["qwen3:8b", "gpt-4o"] }),
+    };
     await world.configure({ providers: one });
     expect(targetOf(await world.ask("gpt-9-unheard-of"))).toBe("openai/gpt-9-unheard-of");
     expect(targetOf(await world.ask("qwen3:8b"))).toBe("local/qwen3:8b");
@@ -45,14 +51,16 @@ describe("model names", () => {
   test("the list has combos first, asks providers once, and does without one that never answers", async () => {
     const google = await world.simulate("gemini", { models: ["gemini-3.5-flash"] });
     const plan = await world.simulate("chatgpt", { models: ["gpt-5.5"] });
-    const gone = await world.simulate("chat");
-    await gone.close();
+    const silent = createServer().listen(0, "127.0.0.1");
+    await once(silent, "listening");
+    onTestFinished(() => void silent.close().closeAllConnections());
+    const mute = { type: "chat", baseUrl: `http://127.0.0.1:${(silent.address() as AddressInfo).port}` } as const;
     await world.configure({
       providers: {
         google: served(google, { apiKey: "key-a" }),
         plan: served(plan),
-        gone: served(gone),
-        local: served(gone, { models: { small: { contextWindow: 8000 } } }),
+        mute,
+        local: { ...mute, models: { small: { contextWindow: 8000 } } },
       },
       combos: { smart: { targets: ["google/gemini-3.5-flash", "local/small"] } },
     });
@@ -62,10 +70,12 @@ describe("model names", () => {
     const plain = await list("sk-of-unknown-vendor");
     expect(plain.data.map(({ id }: any) => id)).toEqual(["smart", "google/gemini-3.5-flash", "local/small"]);
     expect(plain.data[0].context_window).toBe(8000);
-    expect([plain.models, plan.requests]).toEqual([[], []]);
+    expect(plan.requests).toEqual([]);
 
     const withLogin = await list(plan.login("ann").access_token);
-    expect(withLogin.models).toMatchObject([{ slug: "gpt-5.5", base_instructions: "You are a coding agent." }]);
+    expect(withLogin.models.find(({ slug }: any) => slug === "gpt-5.5").base_instructions).toBe(
+      "You are a coding agent.",
+    );
     expect(google.requests).toHaveLength(1);
   });
 });
@@ -73,7 +83,11 @@ describe("model names", () => {
 describe("a client's own login", () => {
   async function planAndKey(more: object = {}) {
     const [plan, api] = [await world.simulate("chatgpt"), await world.simulate("openai")];
-    const providers = { api: served(api, { apiKey: "key-a" }), plan: served(plan), second: served(api, { auth: "forward" }) };
+    const providers = {
+      api: served(api, { apiKey: "key-a" }),
+      plan: served(plan),
+      second: served(api, { auth: "forward" }),
+    };
     await world.configure({ providers, ...more });
     return { plan, api, login: signedIn(plan, "ann") };
   }

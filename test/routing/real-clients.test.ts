@@ -28,7 +28,12 @@ async function failMidway(pool: Simulator, first: string, model: string) {
 
 test.each([
   ["Codex", "chatgpt", "gpt-5.5", (url: string) => createCodex({ baseUrl: `${url}/v1`, model: "gpt-5.5" })],
-  ["Claude Code", "anthropic", "claude-opus-5-6", (baseUrl: string) => createClaude({ baseUrl, model: "claude-opus-5-6" })],
+  [
+    "Claude Code",
+    "anthropic",
+    "claude-opus-5-6",
+    (baseUrl: string) => createClaude({ baseUrl, model: "claude-opus-5-6" }),
+  ],
 ] as const)("%s finishes a task while an account runs out and a provider goes down", async (_, type, model, create) => {
   const pool = await world.simulate(type);
   const spare = await failMidway(pool, "ann", model);

@@ -27,9 +27,12 @@ describe("the retention switches", () => {
     expect(readFileSync(file(), "utf8")).toBe(original);
   });
 
-  test.each([{ other: true }, { modelSwitch: "true" }, { modelSwitch: null }, [], true])("%j is a 400", async (body) => {
-    expect((await put(RETENTION, body)).status).toBe(400);
-  });
+  test.each([{ other: true }, { modelSwitch: "true" }, { modelSwitch: null }, [], true])(
+    "%j is a 400",
+    async (body) => {
+      expect((await put(RETENTION, body)).status).toBe(400);
+    },
+  );
 
   test("no token is a 401", async () => {
     expect((await world.gateway.request(RETENTION, { method: "PUT", body: { modelSwitch: true } })).status).toBe(401);
@@ -65,7 +68,8 @@ describe("providers and combos", () => {
     await world.ask("smart");
     expect(takeAccounts(sim)).toEqual(["secret-key", "secret-second"]);
 
-    for (const path of ["providers", "accounts", "combos"]) bodies.push(await (await world.gateway.api(`/api/${path}`)).text());
+    for (const path of ["providers", "accounts", "combos"])
+      bodies.push(await (await world.gateway.api(`/api/${path}`)).text());
     expect(bodies.join()).not.toContain("secret-");
 
     const elsewhere = await world.simulate("openai");
@@ -90,7 +94,9 @@ describe("providers and combos", () => {
       expect([response.status, await response.text()]).toEqual([status, expect.stringContaining(message)]);
     }
     expect(readFileSync(file(), "utf8")).toBe(before);
-    expect([(await remove("/api/combos/smart")).status, (await remove("/api/providers/local")).status]).toEqual([204, 204]);
+    expect([(await remove("/api/combos/smart")).status, (await remove("/api/providers/local")).status]).toEqual([
+      204, 204,
+    ]);
   });
 
   test("the first provider that is added leaves the detected ones in place, with no key in the file", async () => {

@@ -15,6 +15,7 @@ export function readHints(body: Body, headers: Headers, request: ModelRequest): 
   const session = header(headers, "x-claude-code-session-id") ?? (metadata && sessionIn(metadata));
   return {
     thread: session,
+    account: metadata && accountIn(metadata),
     agent: header(headers, "x-claude-code-agent-id"),
     run: header(headers, "x-claude-code-prompt-id"),
     purpose: declaredPurpose(headers) ?? inferredPurpose(request, session !== undefined),
@@ -27,6 +28,12 @@ function sessionIn(metadata: Json): string | undefined {
   const user = metadata.get("user_id")?.string() ?? "";
   if (user.startsWith("{")) return asString(asFields(parseJson(user))?.session_id) || undefined;
   return /_session_([0-9a-f-]{36})$/.exec(user)?.[1];
+}
+
+function accountIn(metadata: Json): string | undefined {
+  const user = metadata.get("user_id")?.string() ?? "";
+  if (user.startsWith("{")) return asString(asFields(parseJson(user))?.account_uuid) || undefined;
+  return /_account_([0-9a-f-]{36})_/.exec(user)?.[1];
 }
 
 /** Sent when `CLAUDE_CODE_GATEWAY_HINT_HEADERS` is set. */
