@@ -10,6 +10,7 @@ import {
 import { ConfigError, describeMistake, type Mistake } from "./mistakes.ts";
 
 const BOM = "\uFEFF";
+const RESERVED_KEY = "__proto__";
 
 /** Sets the value at a path of keys. An undefined value removes the key. */
 export interface Change {
@@ -35,8 +36,11 @@ export function parseDocument(source: string, name: string): ConfigDocument {
     const cause = printParseErrorCode(errors[0].error).replace(/\B[A-Z]/g, " $&");
     throw new ConfigError(`${place(errors[0].offset)}: ${cause.toLowerCase()}`);
   }
-  const repeated = root && repeatedKey(root);
-  if (repeated) throw new ConfigError(`${place(repeated.offset)}: "${repeated.value}" is given twice`);
+  const lost = root && lostKey(root);
+  if (lost) {
+    const cause = lost.value === RESERVED_KEY ? "cannot be a key" : "is given twice";
+    throw new ConfigError(`${place(lost.offset)}: "${lost.value}" ${cause}`);
+  }
 
   return {
     value: root ? getNodeValue(root) : {},
@@ -65,13 +69,14 @@ export function editDocument(source: string, changes: readonly Change[]): string
   return bom + text;
 }
 
-function repeatedKey(node: Node): Node | undefined {
-  const seen = new Set<unknown>();
+/** A key that reading would silently drop. */
+function lostKey(node: Node): Node | undefined {
+  const seen = new Set<unknown>([RESERVED_KEY]);
   for (const child of node.children ?? []) {
     const key = node.type === "object" ? child.children?.[0] : undefined;
     if (key && seen.has(key.value)) return key;
     seen.add(key?.value);
-    const deeper = repeatedKey(child);
+    const deeper = lostKey(child);
     if (deeper) return deeper;
   }
   return undefined;

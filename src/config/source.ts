@@ -204,7 +204,8 @@ class Source implements ConfigSource {
   }
 
   #adopt(loaded: Loaded): Config {
-    const known = this.#loaded.config.warnings;
+    const { warnings: known, store } = this.#loaded.config;
+    if (store.url !== loaded.config.store.url) this.#options.warn?.("A new store.url applies only after a restart.");
     this.#loaded = loaded;
     for (const warning of loaded.config.warnings) if (!known.includes(warning)) this.#options.warn?.(warning);
     for (const listener of this.#listeners) listener(loaded.config);

@@ -22,7 +22,15 @@ export async function serveApi({ services, id, caller, request, response }: Exch
   const app = appOf(services);
   // A library must not replace its host's Request and Response.
   const options = { overrideGlobalObjects: false };
-  await getRequestListener((fetched, env) => app.fetch(fetched, { ...env, id, tenant }), options)(request, response);
+  await getRequestListener((fetched, env) => app.fetch(standard(fetched), { ...env, id, tenant }), options)(
+    request,
+    response,
+  );
+}
+
+/** The adapter's stand-in for a Request cannot be copied, which the limit does to a body of no declared length. */
+function standard({ url, method, headers, body, signal }: Request): Request {
+  return new Request(url, { method, headers, body, signal, duplex: "half" });
 }
 
 type Env = ApiEnv & { Bindings: { id: string; tenant: string | undefined } };
