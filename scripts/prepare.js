@@ -54,12 +54,25 @@ function build() {
   const startedAt = new Date();
   rmSync("dist", { recursive: true, force: true });
   runTool("typescript", "tsc", []);
-  runTool("vite", "vite", ["build", "dashboard", "--logLevel", "warn"]);
+  runTool("vite", "vite", ["build", "dashboard"]);
   chmodSync("dist/cli/main.js", 0o755);
   writeFileSync(BUILD_STAMP, "");
   utimesSync(BUILD_STAMP, startedAt, startedAt);
 }
 
+/**
+ * To build a git dependency, npm runs a second npm, which inherits `--global` and replaces the very folder that the
+ * first is filling. That ends in an obscure error at best, and at worst in a link to a deleted clone.
+ */
+function refuseGlobalInstallFromGit({ _PACOTE_NO_PREPARE_: url, npm_config_global: isGlobal }) {
+  if (!url || isGlobal !== "true") return;
+  console.error("npm cannot build a package from git and install it globally in one step. Take two:");
+  console.error(`  npm pack "${url}"`);
+  console.error(`  npm install --global ./throughline-${readJson("package.json").version}.tgz`);
+  process.exit(1);
+}
+
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
+refuseGlobalInstallFromGit(process.env);
 if (!isInstalled()) install();
 if (process.argv.includes("--rebuild") || Math.max(...BUILD_INPUTS.map(lastChange)) >= lastChange(BUILD_STAMP)) build();
