@@ -15,7 +15,7 @@ export interface GatewayOptions {
   readonly host?: string;
   /** Default: 4747. With 0, a free one is chosen. */
   readonly port?: number;
-  /** Sees each request on its way to a provider. */
+  /** May edit each request on its way to a provider. */
   readonly onPayload?: OnPayload;
 }
 

@@ -33,8 +33,8 @@ interface Cached {
   readonly shelf: string;
   readonly body: Body;
   readonly length: number;
-  /** Samples of its bytes, evenly spaced. */
-  readonly probes: Buffer;
+  /** Short samples of its history, as Latin-1, and where in the body each was. */
+  readonly probes: readonly { readonly at: number; readonly text: string }[];
 }
 
 /** With `maxBytes` 0, nothing is kept. */
@@ -68,22 +68,23 @@ export function createHistoryCache(maxBytes: number): HistoryCache {
       const earlier = likeliest(shelves.get(shelf) ?? [], bytes);
       const body = parseBody(bytes, historyKey, earlier?.body);
       if (earlier && supersedes(body, earlier.body)) kept.delete(earlier);
-      const cached = { shelf, body, length: bytes.length, probes: sample(bytes) };
+      const cached = { shelf, body, length: bytes.length, probes: sample(bytes, body) };
       keep(cached, names.some(Boolean) ? SHELF_SIZE.named : SHELF_SIZE.anonymous);
       return body;
     },
   };
 }
 
-const probeAt = (length: number, probe: number) => Math.floor((length * probe) / PROBES);
-
-function sample(bytes: Buffer): Buffer {
-  const probes = Buffer.alloc(PROBES * PROBE_BYTES);
-  for (let probe = 0; probe < PROBES; probe++) {
-    const at = probeAt(bytes.length, probe);
-    bytes.copy(probes, probe * PROBE_BYTES, at, Math.min(at + PROBE_BYTES, bytes.length));
-  }
-  return probes;
+/** They lie ever closer to the history's end: its start is a prompt that other threads have too. */
+function sample(bytes: Buffer, { history = [] }: Body): Cached["probes"] {
+  const [first] = history;
+  if (first === undefined) return [];
+  const start = bytes.indexOf(first.bytes.subarray(first.start, Math.min(first.end, first.start + PROBE_BYTES)));
+  const span = history.reduce((sum, entry) => sum + entry.size + 1, -1);
+  return Array.from({ length: PROBES }, (_, probe) => {
+    const at = start + span - Math.ceil(span / 2 ** (probe + 1));
+    return { at, text: bytes.toString("latin1", at, Math.min(at + PROBE_BYTES, start + span)) };
+  });
 }
 
 /** The one that agrees with `bytes` furthest in. If an early change has shifted everything, the nearest in length. */
@@ -97,14 +98,13 @@ function likeliest(shelf: Iterable<Cached>, bytes: Buffer): Cached | undefined {
   return best;
 }
 
-function agreement({ length, probes }: Cached, bytes: Buffer): number {
-  for (let probe = PROBES - 1; probe > 0; probe--) {
-    const at = probeAt(length, probe);
-    let same = 0;
-    while (same < PROBE_BYTES && bytes[at + same] === probes[probe * PROBE_BYTES + same]) same++;
-    if (same === PROBE_BYTES) return at;
+function agreement({ probes }: Cached, bytes: Buffer): number {
+  let agreed = 0;
+  for (const { at, text } of probes) {
+    for (let index = 0; index < text.length; index++) if (bytes[at + index] !== text.charCodeAt(index)) return agreed;
+    agreed = at;
   }
-  return 0;
+  return agreed;
 }
 
 /** Whether `body` is a later turn of the same thread. Clients rewrite the last entries, to move a cache breakpoint. */
