@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { mintToken } from "../conversation/tokens.ts";
-import { reportFailure } from "./failures.ts";
+import type { Identity } from "./access/access.ts";
+import { forStranger, reportFailure } from "./failures.ts";
 import { encodePlainFailure, respond } from "./reply.ts";
 import { ROUTES, type Route } from "./routes.ts";
 import type { Services } from "./services.ts";
@@ -21,16 +22,18 @@ export async function dispatch(services: Services, request: IncomingMessage, res
   const route = ROUTES.find((route) => (route.method === method || route.method === "*") && matches(route, path));
   const exchange = { services, id, path, request, response };
   response.setHeader("x-throughline-request-id", id);
+  let caller: Identity | undefined;
   try {
     if (route?.open) {
       if (route.open === "page") await services.access.checkHost(request.headers);
       return await route.serve(exchange);
     }
-    const caller = await services.access.identify(request.headers);
+    caller = await services.access.identify(request.headers);
     if (route === undefined) refuseUnknown(request, response, path);
     else await route.serve({ ...exchange, caller });
   } catch (error) {
-    const failure = reportFailure(services, id, error);
+    const reported = reportFailure(services, id, error);
+    const failure = caller ? reported : forStranger(services, reported);
     const { status, headers, body } = route?.codec?.encodeFailure(failure) ?? encodePlainFailure(failure);
     respond(response, status, headers, body);
   }

@@ -3,7 +3,7 @@ import type { Duplex } from "node:stream";
 import { FailureError } from "../conversation/failure.ts";
 import { mintToken } from "../conversation/tokens.ts";
 import { pathOf } from "./dispatch.ts";
-import { reportFailure } from "./failures.ts";
+import { forStranger, reportFailure } from "./failures.ts";
 import { encodePlainFailure } from "./reply.ts";
 import type { Services } from "./services.ts";
 
@@ -18,7 +18,7 @@ export async function upgrade(services: Services, request: IncomingMessage, sock
     }
     (await import("./responses/sockets.ts")).acceptSocket(services, request, socket, head);
   } catch (error) {
-    refuse(socket, encodePlainFailure(reportFailure(services, mintToken(), error)));
+    refuse(socket, encodePlainFailure(forStranger(services, reportFailure(services, mintToken(), error))));
   }
 }
 

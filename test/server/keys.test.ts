@@ -79,10 +79,17 @@ test("listening off loopback is refused until a key exists, and then never works
   const exposed = () => startGateway(configFor(sim), { home: gateway.home, host: "0.0.0.0" });
   await expect(exposed()).rejects.toThrow("throughline keys create");
   const { id, secret } = await keyOf(gateway);
-  const models = `http://127.0.0.1:${new URL(closing(await exposed()).url).port}/v1/models`;
+  const node = closing(await exposed());
+  const models = `http://127.0.0.1:${new URL(node.url).port}/v1/models`;
   expect((await fetch(models, { headers: bearer(secret) })).status).toBe(200);
   await gateway.services.store.eraseKey(id);
   expect((await fetch(models)).status).toBe(401);
+
+  await node.services.store.close();
+  expect(await errorOf(await fetch(models.replace("v1/models", "readyz")))).toMatchObject({
+    status: 503,
+    message: expect.stringContaining("Its log says why"),
+  });
 });
 
 test("a provider that takes the client's login gets it, and never a credential of the gateway's", async () => {

@@ -15,6 +15,8 @@ export interface Identity extends Caller {
 }
 
 export interface Access {
+  /** Whether other machines can connect. */
+  readonly exposed: boolean;
   /** Who sent these headers. Throws the failure to answer with if they may not use the gateway. */
   identify(headers: Headers): Promise<Identity>;
   /** For what needs no credential: throws if a foreign name for this machine was used to reach it. */
@@ -24,7 +26,6 @@ export interface Access {
 export interface AccessOptions {
   readonly store: Store;
   readonly adminToken: string;
-  /** Whether other machines can connect. */
   readonly exposed: boolean;
 }
 
@@ -52,6 +53,7 @@ export function createAccess({ store, adminToken, exposed }: AccessOptions): Acc
   }
 
   return {
+    exposed,
     checkHost: checkForeignHost,
     async identify(all) {
       checkOrigin(all);
