@@ -41,7 +41,7 @@ describeStores("a store from an earlier release", (stores) => {
     expect((await get("/api/turns")).turns).toHaveLength(2);
     const { store } = gateway.services;
     const account = await store.readAccount({ provider: "chatgpt", id: "account-a" });
-    expect(store.secrets.decrypt(account!.secret, "CONTEXT")).toContain("made-up-refresh-token");
+    expect(store.secrets.decrypt(account!.secret, "login chatgpt/account-a")).toContain("made-up-refresh-token");
 
     // This simulator did not issue the signatures, so only what it was sent first matters.
     await gateway.post("/v1/responses", request, headers);
