@@ -5,7 +5,7 @@ import type { Store } from "../store/store.ts";
 import { type Entry, type Ledger, rowOf } from "./entry.ts";
 import type { ThreadState } from "./thread-state.ts";
 
-const noChanges = (): Changes => ({
+export const noChanges = (): Changes => ({
   entries: [],
   used: [],
   withheld: [],

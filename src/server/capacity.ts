@@ -35,6 +35,11 @@ export class Capacity {
     if (this.#claims >= this.#limits().concurrentTurns) {
       throw refusal("at_capacity", "The gateway is running as many turns as it may. Try again.");
     }
+    return this.claimAnyway();
+  }
+
+  /** For the management API, which must answer when the node is full or stopping. Its bytes count all the same. */
+  claimAnyway(): Claim {
     this.#claims++;
     let held: number | undefined = 0;
     return {

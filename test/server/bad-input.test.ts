@@ -3,7 +3,7 @@ import { text } from "node:stream/consumers";
 import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { type Simulator, startSimulator } from "../../src/simulator/index.ts";
-import { startGateway, type TestGateway } from "../support/gateway.ts";
+import { ADMIN_TOKEN, startGateway, type TestGateway } from "../support/gateway.ts";
 import { ask, bearer, configFor, errorOf, MODEL, rawRequest } from "./rig.ts";
 import { zstdFrame, zstdRaw, zstdRun } from "./zstd-frames.ts";
 
@@ -131,6 +131,15 @@ describe("a web page", () => {
 test("an offer to upgrade to HTTP/2 is ignored, as Java's client needs", async () => {
   const headers = { connection: "Upgrade, HTTP2-Settings", upgrade: "h2c", "http2-settings": "AAEAAEAA" };
   expect((await rawRequest(`${gateway.url}/v1/responses`, headers, valid)).status).toBe(200);
+});
+
+test("the management API takes a body with no length, or none, within the same limit", async () => {
+  const url = `${gateway.url}/api/threads/unknown/inbox`;
+  const send = (headers: object, body: string) => rawRequest(url, { ...bearer(ADMIN_TOKEN), ...headers }, body);
+  expect((await send({ "transfer-encoding": "chunked" }, '{"text":"Hi."}')).status).toBe(404);
+  expect((await send({}, "{")).status).toBe(400);
+  expect((await send({ "content-length": String(64 * MIB + 1) }, "")).status).toBe(413);
+  expect((await gateway.api("/api/threads/unknown", { method: "DELETE" })).status).toBe(404);
 });
 
 test("a wrong path or method says what would be right", async () => {

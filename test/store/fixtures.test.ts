@@ -12,7 +12,8 @@ import { describeOn, describeStores, type Place, select } from "../support/store
 // scripts/write-store-fixture.js writes one for each schema version. A released one is never written again.
 const versions = migrations.map((_, index) => `v${index + 1}`);
 const read = (name: string) => readFileSync(new URL(`../fixtures/stores/${name}`, import.meta.url));
-const unpack = (version: string, { dir }: Place) => writeFileSync(sqliteFile(dir), gunzipSync(read(`${version}.db.gz`)));
+const unpack = (version: string, { dir }: Place) =>
+  writeFileSync(sqliteFile(dir), gunzipSync(read(`${version}.db.gz`)));
 
 describeOn("sqlite", "the schema", (stores) => {
   test.each(versions)("of a store from %s is, once opened, that of a new one", async (version) => {
@@ -20,13 +21,17 @@ describeOn("sqlite", "the schema", (stores) => {
     unpack(version, old);
     await Promise.all([stores.open(old), stores.open(fresh)]);
     const schema = (place: Place) => select(place, "SELECT name, sql FROM sqlite_schema ORDER BY name");
-    expect(await schema(old)).toEqual(await schema(fresh));
+    expect(await schema(old), "Add a migration or, before a release, run scripts/write-store-fixture.js").toEqual(
+      await schema(fresh),
+    );
   });
 });
 
 describeStores("a store from an earlier release", (stores) => {
   test.each(versions)("%s still has its keys, state, steering, responses, memory and accounts", async (version) => {
-    const { at, env, config, headers, request, responseId, signatures } = JSON.parse(read(`${version}.json`).toString());
+    const { at, env, config, headers, request, responseId, signatures } = JSON.parse(
+      read(`${version}.json`).toString(),
+    );
     const place = await stores.place();
     unpack(version, place);
     if (place.url) await copyToPostgres(sqliteFile(place.dir), place.url);
@@ -46,6 +51,7 @@ describeStores("a store from an earlier release", (stores) => {
     // This simulator did not issue the signatures, so only what it was sent first matters.
     await gateway.post("/v1/responses", request, headers);
     expect(signatures).toHaveLength(2);
-    for (const text of [...signatures, "Mind the gap.", "Then rest."]) expect(sim.requests[0].raw.split(text)).toHaveLength(2);
+    for (const text of [...signatures, "Mind the gap.", "Then rest."])
+      expect(sim.requests[0].raw.split(text)).toHaveLength(2);
   });
 });

@@ -1,3 +1,5 @@
+import { noChanges } from "../../src/continuity/transaction.ts";
+
 export const entrance = (thread: string, more = {}) => ({
   tenant: "default",
   thread,
@@ -21,7 +23,7 @@ export const commit = (thread: string, changes = {}, at = 2_000) => ({
   thread,
   epoch: "e1",
   at,
-  changes: { entries: [], used: [], withheld: [], splices: [], confirmed: [], memories: [], compacted: [], ...changes },
+  changes: { ...noChanges(), ...changes },
 });
 
 export const entry = (key: string, state: string | null = null) => ({ key, issuer: "{}", state });

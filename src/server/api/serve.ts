@@ -1,11 +1,10 @@
 import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { ConfigError } from "../../config/mistakes.ts";
 import { FailureError, invalidRequest } from "../../conversation/failure.ts";
 import { memoize } from "../../conversation/memoize.ts";
 import { unauthenticated } from "../access/access.ts";
-import { MAX_BODY_BYTES, tooLarge } from "../body/limit.ts";
+import { readChunks } from "../body/read.ts";
 import type { Exchange } from "../exchange.ts";
 import { reportFailure } from "../failures.ts";
 import { encodePlainFailure } from "../reply.ts";
@@ -22,15 +21,14 @@ export async function serveApi({ services, id, caller, request, response }: Exch
   const app = appOf(services);
   // A library must not replace its host's Request and Response.
   const options = { overrideGlobalObjects: false };
-  await getRequestListener((fetched, env) => app.fetch(standard(fetched), { ...env, id, tenant }), options)(
-    request,
-    response,
-  );
-}
-
-/** The adapter's stand-in for a Request cannot be copied, which the limit does to a body of no declared length. */
-function standard({ url, method, headers, body, signal }: Request): Request {
-  return new Request(url, { method, headers, body, signal, duplex: "half" });
+  const listener = getRequestListener((fetched, env) => app.fetch(fetched, { ...env, id, tenant }), options);
+  const claim = services.capacity.claimAnyway();
+  try {
+    // Read here, under the limits of every other body. The adapter takes it from `rawBody`.
+    await listener(Object.assign(request, { rawBody: Buffer.concat(await readChunks(request, claim)) }), response);
+  } finally {
+    claim.release();
+  }
 }
 
 type Env = ApiEnv & { Bindings: { id: string; tenant: string | undefined } };
@@ -43,7 +41,6 @@ const appOf = memoize((services: Services) =>
       c.header("x-content-type-options", "nosniff");
       await next();
     })
-    .use(bodyLimit({ maxSize: MAX_BODY_BYTES, onError: () => Promise.reject(tooLarge()) }))
     .route("/api", createAreas(services))
     .notFound((c) => {
       throw new FailureError({ kind: "not_found", message: `There is no route ${c.req.method} ${c.req.path}.` });
