@@ -27,3 +27,17 @@ export function memoizeWith<Key extends object, Variant, Value>(
     return value;
   };
 }
+
+/** The same, for a list that is made anew each time of the same objects. It is remembered under its first. */
+export function memoizeList<Key extends object, Value>(
+  compute: (list: readonly Key[]) => Value,
+): (list: readonly Key[]) => Value {
+  const known = new WeakMap<Key, { list: readonly Key[]; value: Value }>();
+  return (list) => {
+    const last = list[0] && known.get(list[0]);
+    if (last?.list.length === list.length && list.every((key, at) => key === last.list[at])) return last.value;
+    const value = compute(list);
+    if (list[0] !== undefined) known.set(list[0], { list, value });
+    return value;
+  };
+}

@@ -2,10 +2,25 @@ import { EncodedText, RawJson } from "../conversation/text.ts";
 import { Json } from "./json.ts";
 
 /** JSON in which any value may still be bytes. As in `JSON.stringify`, an undefined member is left out. */
-export type Writable = null | boolean | number | string | RawJson | EncodedText | readonly Writable[] | WritableObject;
+export type Writable =
+  null | boolean | number | string | RawJson | EncodedText | Prewritten | readonly Writable[] | WritableObject;
 
 export interface WritableObject {
   readonly [key: string]: Writable | undefined;
+}
+
+/** Past this, a second copy of some bytes costs more memory than the time that it would save is worth. */
+const LONG_SPAN = 512;
+
+/** A value that is serialized once and written on every turn. Its long spans are pointed at, not copied. */
+export class Prewritten {
+  readonly spans: readonly RawJson[];
+
+  constructor(value: Writable) {
+    const writer = new Writer();
+    writer.write(value);
+    this.spans = writer.spans();
+  }
 }
 
 /** Serializes a value, copying the parts that are still bytes. The result can be a part of a larger value in turn. */
@@ -33,6 +48,7 @@ class Writer {
     if (typeof value !== "object" || value === null) this.#pending += JSON.stringify(value);
     else if (value instanceof RawJson) this.#copy(value);
     else if (value instanceof EncodedText) this.#copy(value.json);
+    else if (value instanceof Prewritten) for (const span of value.spans) this.#copy(span);
     else if (isList(value)) this.#elements(value);
     else this.members(Object.entries(value));
   }
@@ -59,6 +75,21 @@ class Writer {
       else at += piece.bytes.copy(bytes, at, piece.start, piece.end);
     }
     return bytes;
+  }
+
+  /** What has been written, with all between two long spans joined into one. */
+  spans(): RawJson[] {
+    this.#flush();
+    const spans: RawJson[] = [];
+    let short = "";
+    for (const piece of this.#pieces) {
+      if (typeof piece === "string" || piece.size <= LONG_SPAN) short += piece;
+      else {
+        spans.push(RawJson.of(short), piece);
+        short = "";
+      }
+    }
+    return [...spans, RawJson.of(short)];
   }
 
   #elements(elements: readonly Writable[]): void {

@@ -96,6 +96,13 @@ test("Claude Code works on an older Claude that an alias hides from it", async (
   expect(sim.problems).toEqual([]);
 });
 
+test("Claude Code discovers the gateway's models", async () => {
+  const config = { aliases: { "claude-fast": "p/gemini-3.5-flash" } };
+  const { claude } = await start("gemini", { config }, { env: { CLAUDE_CODE_ENABLE_GATEWAY_MODEL_DISCOVERY: "1" } });
+  await succeeds(claude.run("Hello."));
+  expect(readFileSync(join(claude.home, ".claude/cache/gateway-models.json"), "utf8")).toContain("claude-fast");
+});
+
 test("Claude Code's own login and betas are forwarded, for turns and for token counts", async () => {
   const env = { ANTHROPIC_API_KEY: "", CLAUDE_CODE_OAUTH_TOKEN: "sk-ant-oat01-made-up" };
   const provider = { apiKey: undefined, auth: "forward" };

@@ -57,6 +57,14 @@ describe("what a request is for", () => {
     ["side", "a web search", { tools: [{ type: "web_search_20250305", name: "web_search" }] }],
     ["side", "a quota probe", { tools, max_tokens: 1 }],
     ["side", "a suggestion", { tools, messages: [user("[SUGGESTION MODE: Suggest what comes next]")] }],
+    [
+      "side",
+      "a side question",
+      {
+        tools,
+        messages: [user([text("<system-reminder>This is a side question from the user. Answer it."), text("Why?")])],
+      },
+    ],
     ["compaction", "the summary prompt", { tools, messages: [user(compact), { role: "system", content: "Note" }] }],
     ["turn", "a user who quotes that prompt", { tools, messages: [user(`What does "${summarize}" mean?`)] }],
     [

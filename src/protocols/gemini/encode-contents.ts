@@ -1,9 +1,10 @@
 import type { Item, Message, Part, ToolCall, ToolResult } from "../../conversation/items.ts";
 import { isFromModel, isInstruction } from "../../conversation/items.ts";
-import { memoize, memoizeWith } from "../../conversation/memoize.ts";
-import type { Text } from "../../conversation/text.ts";
-import type { Writable, WritableObject } from "../../wire/json-write.ts";
+import { memoize, memoizeList, memoizeWith } from "../../conversation/memoize.ts";
+import type { RawJson, Text } from "../../conversation/text.ts";
+import { Prewritten, type Writable, type WritableObject } from "../../wire/json-write.ts";
 import { asUserMessage } from "../instruction-text.ts";
+import { joinTexts } from "../join-texts.ts";
 import { inputObject } from "../json-objects.ts";
 import type { GeminiQuirks } from "./quirks.ts";
 
@@ -17,8 +18,10 @@ const MEDIA_TYPES = new Map([
   ["pdf", "application/pdf"],
 ]);
 
+type GeminiPart = WritableObject | RawJson;
+
 interface Encoded {
-  readonly parts: readonly WritableObject[];
+  readonly parts: readonly GeminiPart[];
   readonly losses: readonly string[];
 }
 
@@ -28,6 +31,7 @@ type Kind = "model" | "user" | "responses";
 export function encodeContents(items: readonly Item[], quirks: GeminiQuirks, losses: Set<string>): Writable[] {
   const contents = new Contents();
   const names = new Map<string, string>();
+  const encodeResult = resultEncoder(quirks);
   for (const item of items) {
     if (item.type === "message") {
       const encoded = encodeMessage(item);
@@ -35,12 +39,13 @@ export function encodeContents(items: readonly Item[], quirks: GeminiQuirks, los
       contents.add(isFromModel(item) ? "model" : "user", encoded.parts);
     } else if (item.type === "tool_call") {
       names.set(item.callId, item.name);
-      contents.addCall(encodeCall(item, quirks.callIds), quirks.requiresSignatures);
+      // Only the current turn is checked, but signing the earlier ones too keeps the prefix the same as turns pass.
+      const mustBeSigned = quirks.requiresSignatures && !contents.stepHasCall;
+      contents.addCall((mustBeSigned ? encodeSignedCall : encodeCall)(item, quirks.callIds));
     } else if (item.type === "tool_result") {
-      const { response, inner, beside, losses: lost } = encodeResult(item, quirks.mediaInResults);
-      for (const loss of lost) losses.add(loss);
-      const [id, name] = [quirks.callIds ? item.callId : undefined, names.get(item.callId)];
-      contents.addResponse({ functionResponse: { id, name, response, parts: inner } }, beside);
+      const encoded = encodeResult(item, names.get(item.callId));
+      for (const loss of encoded.losses) losses.add(loss);
+      contents.addResponse(encoded.parts, encoded.beside);
     } else if (item.wire?.protocol === "gemini") {
       contents.add("model", [item.wire.json]);
     } else if (item.type !== "reasoning") {
@@ -50,14 +55,17 @@ export function encodeContents(items: readonly Item[], quirks: GeminiQuirks, los
   return contents.finish();
 }
 
+const contentWriter = (role: string) => memoizeList((parts: readonly GeminiPart[]) => new Prewritten({ role, parts }));
+const CONTENT_WRITERS = { user: contentWriter("user"), model: contentWriter("model") };
+
 class Contents {
-  readonly #list: { role: "model" | "user"; parts: Writable[] }[] = [];
+  readonly #list: { role: "model" | "user"; parts: GeminiPart[] }[] = [];
   #kind: Kind | undefined;
   #hasCall = false;
   /** Media that could not go inside its response, and follows the step's last one. */
-  #waiting: Writable[] = [];
+  #waiting: GeminiPart[] = [];
 
-  add(kind: Kind, parts: readonly Writable[]): void {
+  add(kind: Kind, parts: readonly GeminiPart[]): void {
     if (parts.length === 0) return;
     if (kind !== "responses") this.#release();
     if (kind !== this.#kind) {
@@ -70,23 +78,24 @@ class Contents {
     for (const part of parts) this.#list.at(-1)?.parts.push(part);
   }
 
-  addCall(part: WritableObject, mustBeSigned: boolean): void {
-    // Only the current turn is checked, but signing the earlier ones too keeps the prefix the same as turns pass.
-    const first = this.#kind !== "model" || !this.#hasCall;
-    const bare = mustBeSigned && first && part.thoughtSignature === undefined;
-    this.add("model", [bare ? { ...part, thoughtSignature: DUMMY_SIGNATURE } : part]);
+  get stepHasCall(): boolean {
+    return this.#kind === "model" && this.#hasCall;
+  }
+
+  addCall(part: GeminiPart): void {
+    this.add("model", [part]);
     this.#hasCall = true;
   }
 
-  addResponse(part: WritableObject, media: readonly Writable[]): void {
-    this.add("responses", [part]);
+  addResponse(parts: readonly GeminiPart[], media: readonly GeminiPart[]): void {
+    this.add("responses", parts);
     for (const medium of media) this.#waiting.push(medium);
   }
 
   finish(): Writable[] {
     this.#release();
     if (this.#kind === undefined) this.#open();
-    return this.#list;
+    return this.#list.map(({ role, parts }) => CONTENT_WRITERS[role](parts));
   }
 
   #open(): void {
@@ -109,21 +118,33 @@ const encodeMessage = memoize((message: Message): Encoded => {
   return { parts, losses };
 });
 
-const encodeCall = memoizeWith((call: ToolCall, withId: boolean): WritableObject => {
+function callPart(call: ToolCall, withId: boolean, thoughtSignature: string | undefined): WritableObject {
   const functionCall = { id: withId ? call.callId : undefined, name: call.name, args: inputObject(call.input) };
-  return { functionCall, thoughtSignature: call.signature };
-});
+  return { functionCall, thoughtSignature };
+}
 
-const encodeResult = memoizeWith((result: ToolResult, takesMedia: boolean) => {
+const encodeCall = memoizeWith((call: ToolCall, withId: boolean) => callPart(call, withId, call.signature));
+const encodeSignedCall = memoizeWith((call: ToolCall, withId: boolean) =>
+  callPart(call, withId, call.signature ?? DUMMY_SIGNATURE),
+);
+
+/** A response repeats its call's name, which the result alone does not know. */
+const resultEncoder = memoize((quirks: GeminiQuirks) =>
+  memoizeWith((result: ToolResult, name: string | undefined) => responseOf(result, name, quirks)),
+);
+
+function responseOf(result: ToolResult, name: string | undefined, quirks: GeminiQuirks) {
   const losses: string[] = [];
   const parts = result.parts.flatMap((part) => encodePart(part, losses));
   const texts = parts.flatMap((part) => (part.text === undefined ? [] : [part.text as Text]));
-  const inner = takesMedia ? parts.filter((part) => part.inlineData !== undefined) : [];
+  const inner = quirks.mediaInResults ? parts.filter((part) => part.inlineData !== undefined) : [];
   const beside = parts.filter((part) => part.text === undefined && !inner.includes(part));
   if (beside.length > 0) texts.push("[The result's attachments follow.]");
-  const response = { [result.isError ? "error" : "output"]: texts.length === 1 ? texts[0] : texts.join("\n") };
-  return { response, inner: inner.length > 0 ? inner : undefined, beside, losses };
-});
+  const response = { [result.isError ? "error" : "output"]: joinTexts(texts, "\n") };
+  const id = quirks.callIds ? result.callId : undefined;
+  const functionResponse = { id, name, response, parts: inner.length > 0 ? inner : undefined };
+  return { parts: [{ functionResponse }], beside, losses };
+}
 
 function encodePart(part: Part, losses: string[]): WritableObject[] {
   switch (part.type) {

@@ -1,8 +1,8 @@
 import { type Item, isFromModel, isInstruction, type Message, type WireEntry } from "../../conversation/items.ts";
-import { memoize } from "../../conversation/memoize.ts";
+import { memoize, memoizeList } from "../../conversation/memoize.ts";
 import { RawJson } from "../../conversation/text.ts";
 import { Json } from "../../wire/json.ts";
-import { patchJson, type Writable, writeJson } from "../../wire/json-write.ts";
+import { Prewritten, patchJson, type Writable, writeJson } from "../../wire/json-write.ts";
 import { asUserMessage } from "../instruction-text.ts";
 import { type Block, encodeItem } from "./encode-blocks.ts";
 import type { MessagesQuirks } from "./quirks.ts";
@@ -60,20 +60,23 @@ function roleOf(item: Item): Entry["role"] {
   return isFromModel(item) || item.type === "compaction" ? "assistant" : "user";
 }
 
-export function blocksOf({ items }: Entry): Block[] {
+function blocksOf(items: readonly Item[]): Block[] {
   const blocks: Block[] = [];
   for (const item of items) for (const block of encodeItem(item).blocks) blocks.push(block);
   return blocks;
 }
 
-export function writeEntry(entry: Entry): Writable {
-  const { role, origin, items } = entry;
-  if (origin === undefined) return { role, content: blocksOf(entry) };
+export function writeEntry({ origin, items }: Entry): Writable {
+  if (origin === undefined) return buildEntry(items);
   const whole =
     items.length === origin.items.length &&
     items.every((item, at) => item === origin.items[at] && encodeItem(item).verbatim);
-  return whole ? origin.json : { ...membersOf(origin), content: blocksOf(entry) };
+  return whole ? origin.json : { ...membersOf(origin), content: blocksOf(items) };
 }
+
+const buildEntry = memoizeList(
+  (items: readonly Item[]) => new Prewritten({ role: items[0] && roleOf(items[0]), content: blocksOf(items) }),
+);
 
 const membersOf = memoize((origin: WireEntry) => Object.fromEntries(Json.parse(origin.json).members()));
 
@@ -81,7 +84,7 @@ export const BREAKPOINT = { type: "ephemeral" };
 
 /** Marks the entry's last block as the end of a prefix to cache. */
 export function writeCachedEntry(entry: Entry): Writable {
-  const content = blocksOf(entry);
+  const content = blocksOf(entry.items);
   content.push(marked(content.pop() ?? {}));
   return { role: entry.role, content };
 }

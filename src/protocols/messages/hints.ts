@@ -1,4 +1,4 @@
-import { type Item, isInstruction, textOf } from "../../conversation/items.ts";
+import { type Item, isFromModel, isInstruction, textOf } from "../../conversation/items.ts";
 import { memoize } from "../../conversation/memoize.ts";
 import type { ModelRequest, ThreadHints } from "../../conversation/request.ts";
 import type { RawJson } from "../../conversation/text.ts";
@@ -56,9 +56,9 @@ function inferredPurpose({ items, tools, settings }: ModelRequest, isClaudeCode:
   // No tokens warms the cache, and Claude Code asks for one to probe its quota.
   if (settings.maxOutputTokens === 0 || (isClaudeCode && settings.maxOutputTokens === 1)) return "side";
   if (!isClaudeCode) return "turn";
-  const prompt = items.findLast((item) => item.type !== "message" || item.role !== "system");
-  const purpose = prompt === undefined ? "turn" : purposeOfPrompt(prompt);
-  if (purpose !== "turn") return purpose;
+  const unanswered = items.slice(items.findLastIndex(isFromModel) + 1);
+  const purpose = unanswered.map(purposeOfPrompt).findLast((found) => found !== "turn");
+  if (purpose !== undefined) return purpose;
   // Titles, classifiers and web searches come under the session's id too, but with none of its tools.
   return tools.some(isCallable) ? "turn" : "side";
 }
