@@ -125,8 +125,11 @@ class Source implements ConfigSource {
     if (moved) this.#overlay = overlay;
     try {
       const text = this.#readText();
-      if (text === this.#seen && !moved && this.#problem === undefined) return;
+      // An editor may empty or remove the file as it saves. That must not switch, for a moment, to detected providers.
+      const midSave = text === "" && this.#seen !== "";
       this.#seen = text;
+      const unchanged = text === this.#loaded.text && this.#problem === undefined;
+      if ((midSave || unchanged) && !moved) return;
       this.#adopt(this.#build(text, this.#overlay.changes));
       this.#problem = undefined;
     } catch (error) {

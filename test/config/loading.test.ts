@@ -132,6 +132,17 @@ describe("reloading", () => {
     expect(warnings[1]).toContain("nativeReasoningRetention.accountSwitch");
     source.close();
   });
+
+  test("a file caught empty in the middle of a save changes nothing, and one that stays empty does", async () => {
+    load({ providers: {} });
+    const source = openConfigSource({ home, env: {} });
+    source.close();
+    writeFileSync(home.configFile, "");
+    await source.reload();
+    expect(source.current().detected).toBe(false);
+    await source.reload();
+    expect(source.current().detected).toBe(true);
+  });
 });
 
 describe("editing", () => {

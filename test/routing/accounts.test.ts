@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterEach, expect, test } from "vitest";
+import { afterEach, expect, test, vi } from "vitest";
+import { FailureError } from "../../src/conversation/failure.ts";
 import { type SimulatorOptions, startSimulator } from "../../src/simulator/index.ts";
 import { createAgent } from "../support/agents.ts";
 import { spawnGateway, startGateway } from "../support/gateway.ts";
@@ -56,6 +57,17 @@ describeStores("a stored ChatGPT account", (stores) => {
     await ask(gateway, client.signal);
     await gateway.restart();
     expect(await (await gateway.api("/api/accounts")).text()).toContain('"usedPercent":42');
+    expect((await ask(gateway)).ok).toBe(true);
+    expect(sim.counts).toMatchObject({ refreshes: 1, refreshReuses: 0 });
+  });
+
+  test("uses no token before it is saved, and saves it once the store is back", async () => {
+    const { sim, gateway } = await setUp(-10);
+    const saving = vi.spyOn(gateway.services.store, "finishRefresh");
+    saving.mockRejectedValue(new FailureError({ kind: "unavailable", message: "The store is down." }));
+    expect((await ask(gateway)).status).toBe(503);
+    expect(sim.requests.filter(({ path }) => path.endsWith("/responses"))).toEqual([]);
+    saving.mockRestore();
     expect((await ask(gateway)).ok).toBe(true);
     expect(sim.counts).toMatchObject({ refreshes: 1, refreshReuses: 0 });
   });
