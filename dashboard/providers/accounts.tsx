@@ -1,10 +1,12 @@
+import type { ProviderInput } from "../../src/config/schema.ts";
+import type { AccountStatus, CooldownStatus, ProviderStatus } from "../../src/routing/status.ts";
 import { call, useAction, useResource } from "../api.ts";
 import { Alert, Badge, Prose } from "../components/notices.tsx";
 import { dollars, percent, relative } from "../format.ts";
 import { t } from "../text/index.ts";
-import type { Account, Provider, ProviderList } from "./types.ts";
 
-export type { Provider, ProviderList };
+export type Provider = ProviderStatus & { readonly settings: ProviderInput };
+export type ProviderList = { readonly providers: Provider[]; readonly detected: boolean };
 
 export const useProviders = () => useResource<ProviderList>("providers", 3_000);
 
@@ -15,9 +17,9 @@ export function accountLabel(providers: readonly Provider[], used: { provider?: 
 }
 
 export function ProviderHealth({ provider, onChange }: { provider: Provider; onChange(): Promise<void> }) {
-  const { name, type, preset, unusable, accounts, dailyCapUsd, spentTodayUsd = 0 } = provider;
+  const { name, type, preset, unusable, accounts, cooldowns, dailyCapUsd, spentTodayUsd } = provider;
   const action = useAction();
-  const reset = (account: string) =>
+  const reset = (account?: string) =>
     action.run(() => call("POST", "accounts/reset", { provider: name, account }).then(onChange));
   return (
     <li class="stack tight">
@@ -27,6 +29,7 @@ export function ProviderHealth({ provider, onChange }: { provider: Provider; onC
         {accounts.length === 0 && !unusable && <Badge>{t.providers.credentials[credentialOf(provider)]}</Badge>}
       </div>
       <Alert message={unusable ?? action.error} />
+      <Cooldowns cooldowns={cooldowns} onReset={() => reset()} />
       {dailyCapUsd !== undefined && (
         <Gauge
           share={dailyCapUsd > 0 ? spentTodayUsd / dailyCapUsd : 1}
@@ -44,17 +47,12 @@ export const credentialOf = ({ auth, forwardsLogin }: Provider) => (forwardsLogi
 
 const TONES = { ready: "good", cooling: "warn", needs_login: "bad" } as const;
 
-function AccountHealth({ account, onReset }: { account: Account; onReset(): void }) {
+function AccountHealth({ account, onReset }: { account: AccountStatus; onReset(): void }) {
   const { label, state, cooldowns, quota } = account;
   return (
     <div class="account stack tight">
       <div class="row">
         <span class="grow">{label}</span>
-        {cooldowns.length > 0 && (
-          <button type="button" class="link" onClick={onReset}>
-            {t.providers.endCooldown}
-          </button>
-        )}
         <Badge tone={TONES[state]}>{t.providers.states[state]}</Badge>
       </div>
       {state === "needs_login" && (
@@ -62,11 +60,7 @@ function AccountHealth({ account, onReset }: { account: Account; onReset(): void
           <Prose text={t.providers.logIn} />
         </small>
       )}
-      {cooldowns.map(({ model, reason, until }) => (
-        <small key={model}>
-          {[model, t.failures[reason], t.providers.until(relative(until))].filter(Boolean).join(" · ")}
-        </small>
-      ))}
+      <Cooldowns cooldowns={cooldowns} onReset={onReset} />
       {quota.map(({ name, usedPercent, windowMinutes, resetsAt }) => (
         <Gauge
           key={name}
@@ -77,6 +71,24 @@ function AccountHealth({ account, onReset }: { account: Account; onReset(): void
           ].join(" · ")}
         />
       ))}
+    </div>
+  );
+}
+
+function Cooldowns({ cooldowns, onReset }: { cooldowns: readonly CooldownStatus[]; onReset(): void }) {
+  if (cooldowns.length === 0) return null;
+  return (
+    <div class="row">
+      <div class="stack tight grow">
+        {cooldowns.map(({ model, reason, until }) => (
+          <small key={model} class="verdict strip">
+            {[model, t.failures[reason], t.providers.until(relative(until))].filter(Boolean).join(" · ")}
+          </small>
+        ))}
+      </div>
+      <button type="button" class="link" onClick={onReset}>
+        {t.providers.endCooldown}
+      </button>
     </div>
   );
 }

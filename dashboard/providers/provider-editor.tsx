@@ -4,6 +4,7 @@ import { call } from "../api.ts";
 import { DialogButton, Field, type Submit } from "../components/form.tsx";
 import { t } from "../text/index.ts";
 import type { Provider } from "./accounts.tsx";
+import { modelNames, relistModels } from "./models.ts";
 
 interface EditorProps {
   /** Absent for a new one. */
@@ -37,18 +38,11 @@ const presetOf = (kind: string) => PRESET_NAMES.find((name) => name === kind);
 const kindOf = (provider: Provider | undefined): string => provider?.preset ?? provider?.type ?? "openai";
 const words = (text: string) => text.split(/[\s,]+/).filter(Boolean);
 
-function modelsOf(provider: Provider | undefined): Record<string, object> {
-  const models = provider?.settings.models ?? [];
-  return Array.isArray(models) ? Object.fromEntries(models.map((name) => [name, {}])) : models;
-}
-
 /** The gateway merges these into the file: null removes a setting, and undefined leaves it as it is. */
 function changesOf(field: (name: string) => string, provider: Provider | undefined): object {
   const changed = (name: string, was: string | number | undefined) => field(name) !== String(was ?? "");
   const preset = presetOf(field("kind"));
-  const known = modelsOf(provider);
-  const models = words(field("models"));
-  const detailed = models.some((name) => Object.keys(known[name] ?? {}).length > 0);
+  const models = provider?.settings.models;
   return {
     ...((!provider || changed("kind", kindOf(provider))) && {
       type: preset ? null : field("kind"),
@@ -56,8 +50,8 @@ function changesOf(field: (name: string) => string, provider: Provider | undefin
     }),
     ...(changed("baseUrl", provider?.settings.baseUrl) && { baseUrl: field("baseUrl") || null }),
     ...(changed("cap", provider?.dailyCapUsd) && { dailyCapUsd: field("cap") ? Number(field("cap")) : null }),
-    ...(changed("models", Object.keys(known).join(", ")) && {
-      models: detailed ? Object.fromEntries(models.map((name) => [name, known[name] ?? {}])) : models,
+    ...(changed("models", modelNames(models).join(", ")) && {
+      models: relistModels(models, words(field("models"))),
     }),
     ...credentialChanges(field("credential"), words(field("keys"))),
   };
@@ -108,7 +102,7 @@ function ProviderFields({ provider }: { provider: Provider | undefined }) {
       <Field
         label={text.models}
         name="models"
-        defaultValue={Object.keys(modelsOf(provider)).join(", ")}
+        defaultValue={modelNames(provider?.settings.models).join(", ")}
         hint={text.modelsHint}
       />
       <Field

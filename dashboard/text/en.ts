@@ -165,7 +165,7 @@ export const en = {
     addOne: "Add one here, or run `throughline init`.",
     detected: "The config file names no providers, so these come from the environment and the clients' own logins.",
     add: "Add provider",
-    deleteWarning: "It is removed from the config file, with its keys.",
+    deleteWarning: "It is removed from the config file, with its keys and accounts.",
     types: {
       openai: "OpenAI Responses",
       chatgpt: "ChatGPT",

@@ -159,7 +159,7 @@ export const zh: typeof en = {
     addOne: "请在此添加，或运行 `throughline init`。",
     detected: "配置文件中没有提供商，以上各项来自环境变量和客户端自己的登录。",
     add: "添加提供商",
-    deleteWarning: "它及其密钥将从配置文件中删除。",
+    deleteWarning: "它将从配置文件中删除，其密钥和账号也会一并删除。",
     types: {
       openai: "OpenAI Responses",
       chatgpt: "ChatGPT",

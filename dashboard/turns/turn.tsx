@@ -38,7 +38,7 @@ export function Turn({ turn }: { turn: TurnRecord }) {
         </span>
         <span class="muted clipped wide">{turn.project ?? NONE}</span>
         <span class="figure wide">{usage ? compact(inputTokens(usage) + usage.output) : NONE}</span>
-        <span class="figure wide">{usage ? cost(totals) : NONE}</span>
+        <span class="figure wide">{usage && turn.outcome !== "running" ? cost(totals) : NONE}</span>
         <span class="figure wide">{formatDuration(turn.durationMs)}</span>
         <span class="figure muted">
           <When at={turn.startedAt} />

@@ -13,7 +13,7 @@ import { startDemoProviders } from "./providers.ts";
 import { STORIES } from "./stories.ts";
 
 /** How many hours ago each story of the past was played, so that the charts have something to show at once. */
-const PAST = [22, 21, 21, 20, 19, 17, 16, 16, 14, 12, 11, 9, 8, 8, 7, 5, 4, 4, 3, 2, 2, 1, 1, 1, 1];
+const PAST = [22, 21, 19, 18, 16, 14, 12.1, 12, 10, 8, 7, 5, 4, 2, 1];
 const LIVE_STORIES = 200;
 const PAUSE_MS = 6_000;
 
@@ -28,10 +28,12 @@ export async function serveDemo(options: { host: string; port: number }): Promis
   const providers = await startDemoProviders(() => clock.pass(500 + 1_500 * Math.random()));
   try {
     empty();
+    notify("Simulating a day of traffic…");
     writeFileSync(openHome(home.dir).configFile, JSON.stringify(providers.config, null, 2));
     // The rest of the environment could name a real store or real keys.
     const env = { THROUGHLINE_ADMIN_TOKEN: process.env.THROUGHLINE_ADMIN_TOKEN };
     await serve({ ...options, home: home.dir, env, now: clock.now, demo: true }, async (node) => {
+      await providers.addAccounts(node.services.routing);
       const gateway = await requireGateway(home);
       const play = storyteller(gateway, stopped.signal);
       for (const hours of PAST) await clock.ago(hours * HOUR_MS, play);

@@ -1,6 +1,7 @@
 import type { ConfigInput } from "../../config/schema.ts";
+import type { Routing } from "../../routing/router.ts";
 import { defaultScript, type Reply, type SimulatorType, startSimulator, type View } from "../../simulator/index.ts";
-import { CLAUDE, COMBO, GEMINI, GPT, LOCAL, STORIES } from "./stories.ts";
+import { CHATGPT, CLAUDE, COMBO, GEMINI, GPT, STORIES } from "./stories.ts";
 
 /** Only the demo's own agent offers this tool, so a real client is never asked to run anything. */
 export const DEMO_TOOL = "demo_shell";
@@ -9,6 +10,8 @@ const RUNS = STORIES.flatMap(({ runs }) => runs);
 
 export interface DemoProviders {
   readonly config: ConfigInput;
+  /** Fills the ChatGPT pool. */
+  addAccounts(routing: Routing): Promise<void>;
   close(): Promise<unknown>;
 }
 
@@ -24,20 +27,26 @@ export async function startDemoProviders(think: () => Promise<void>): Promise<De
   const openai = await start("openai", GPT);
   const anthropic = await start("anthropic", CLAUDE);
   const google = await start("gemini", GEMINI);
-  const local = await start("chat", LOCAL);
+  const chatgpt = await start("chatgpt", CHATGPT);
   return {
     config: {
       providers: {
-        openai: { type: "openai", baseUrl: openai.baseUrl, apiKeys: ["simulated-key-1", "simulated-key-2"] },
-        anthropic: { type: "anthropic", baseUrl: anthropic.baseUrl, apiKey: "simulated-key-3", dailyCapUsd: 50 },
-        google: { type: "gemini", baseUrl: google.baseUrl, apiKey: "simulated-key-4" },
-        local: { type: "chat", baseUrl: local.baseUrl },
+        chatgpt: { type: "chatgpt", baseUrl: chatgpt.baseUrl, tokenUrl: chatgpt.tokenUrl, native: true },
+        openai: { type: "openai", baseUrl: openai.baseUrl, apiKey: "simulated-key-1" },
+        anthropic: { type: "anthropic", baseUrl: anthropic.baseUrl, apiKey: "simulated-key-2", dailyCapUsd: 20 },
+        google: { type: "gemini", baseUrl: google.baseUrl, apiKey: "simulated-key-3" },
       },
       combos: { [COMBO]: { strategy: "failover", targets: [GPT, CLAUDE, GEMINI] } },
       routes: { default: COMBO },
       memory: { enabled: true },
     },
-    close: () => Promise.all([openai, anthropic, google, local].map((simulator) => simulator.close())),
+    async addAccounts(routing) {
+      for (const id of ["simulated-work", "simulated-personal"]) {
+        const { access_token: accessToken, refresh_token: refreshToken } = chatgpt.login(id);
+        await routing.addAccount({ provider: "chatgpt", id }, id, { accessToken, refreshToken });
+      }
+    },
+    close: () => Promise.all([openai, anthropic, google, chatgpt].map((simulator) => simulator.close())),
   };
 }
 

@@ -23,7 +23,8 @@ export interface Story {
 export const GPT = "openai/gpt-5";
 export const CLAUDE = "anthropic/claude-sonnet-4-5";
 export const GEMINI = "google/gemini-3-pro-preview";
-export const LOCAL = "local/demo-coder";
+export const CHATGPT = "chatgpt/gpt-5";
+const CHATGPT_CODEX = "chatgpt/gpt-5-codex";
 export const COMBO = "smart";
 
 export const STORIES: readonly Story[] = [
@@ -90,10 +91,17 @@ export const STORIES: readonly Story[] = [
     project: "demo-docs",
     runs: [
       {
-        model: LOCAL,
+        model: CHATGPT,
         prompt: "Fix the typos in the installation guide.",
         commands: ["cat docs/install.md"],
         answer: "I fixed three typos in docs/install.md.",
+      },
+      // The dashboard's switch for models decides whether the reasoning comes along.
+      {
+        model: CHATGPT_CODEX,
+        prompt: "Test the commands in the guide.",
+        commands: ["npm run test:docs"],
+        answer: "Every command in the guide works.",
       },
     ],
   },

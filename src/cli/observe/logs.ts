@@ -48,7 +48,7 @@ async function readLines(path: string, from?: Position): Promise<{ lines: string
     const start = from?.inode === inode && from.offset <= size ? from.offset : 0;
     const { buffer, bytesRead } = await file.read({ buffer: Buffer.alloc(Number(size) - start), position: start });
     const end = buffer.subarray(0, bytesRead).lastIndexOf("\n") + 1;
-    const lines = buffer.toString("utf8", 0, end).split(/\r?\n/).filter(Boolean);
+    const lines = new TextDecoder().decode(buffer.subarray(0, end)).split(/\r?\n/).filter(Boolean);
     return { lines, position: { inode, offset: start + end } };
   } finally {
     await file.close();

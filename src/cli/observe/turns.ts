@@ -26,9 +26,14 @@ export async function listTurns({ thread, tenant, limit, json }: Options): Promi
       { title: "outcome", value: (turn) => turn.failure ?? turn.outcome },
       { title: "attempts", value: (turn) => turn.attempts.length, align: "right" },
       { title: "time", value: (turn) => formatDuration(turn.durationMs), align: "right" },
-      { title: "cost", value: (turn) => formatCost(totalsOf(turn)) ?? "unknown", align: "right" },
+      { title: "cost", value: costOf, align: "right" },
     ],
   });
+}
+
+function costOf(turn: TurnRecord): string | undefined {
+  // Attempts are priced when their turn ends.
+  return turn.outcome === "running" ? undefined : (formatCost(totalsOf(turn)) ?? "unknown");
 }
 
 export async function showTurn(id: string, { json }: Options): Promise<void> {
