@@ -19,7 +19,7 @@ export function bytes(size: number): string {
   return size < 1e6 ? `${Math.ceil(size / 1e3)} kB` : `${(size / 1e6).toFixed(1)} MB`;
 }
 
-const relativeTime = new Intl.RelativeTimeFormat(language, { style: "short" });
+const relativeTime = new Intl.RelativeTimeFormat(language, { style: "narrow" });
 const UNITS = [
   ["day", 86_400_000],
   ["hour", 3_600_000],

@@ -16,7 +16,7 @@ interface Stats {
 }
 
 type Hit = Omit<Memory, "previous" | "next"> & { snippet: string };
-type Search = { q: string; project: string | undefined };
+type Search = { q: string; project: string | undefined; at: number };
 type Forget = (selection: { ids: string[] } | { project: string }) => Promise<void>;
 
 const MAX_HITS = 30;
@@ -42,7 +42,11 @@ export function MemoryPage() {
                 </p>
               )}
               <SearchBox projects={projects} onSearch={setSearch} />
-              {search ? <Hits search={search} forget={forget} /> : <Projects projects={projects} forget={forget} />}
+              {search ? (
+                <Hits key={search.at} search={search} forget={forget} />
+              ) : (
+                <Projects projects={projects} forget={forget} />
+              )}
             </>
           )
         }
@@ -60,10 +64,19 @@ function SearchBox(props: { projects: ProjectMemoryStats[]; onSearch(search: Sea
           event.preventDefault();
           const data = new FormData(event.currentTarget);
           const q = String(data.get("q")).trim();
-          props.onSearch(q === "" ? undefined : { q, project: String(data.get("project")) || undefined });
+          props.onSearch(
+            q === "" ? undefined : { q, project: String(data.get("project")) || undefined, at: event.timeStamp },
+          );
         }}
       >
-        <input class="grow" type="search" name="q" aria-label={t.memory.search} placeholder={t.memory.example} />
+        <input
+          class="grow"
+          type="search"
+          name="q"
+          aria-label={t.memory.search}
+          placeholder={t.memory.example}
+          onInput={(event) => event.currentTarget.value === "" && props.onSearch(undefined)}
+        />
         <select name="project" aria-label={t.common.project}>
           <option value="">{t.memory.allProjects}</option>
           {props.projects.map(
@@ -84,7 +97,9 @@ function SearchBox(props: { projects: ProjectMemoryStats[]; onSearch(search: Sea
 }
 
 function Hits({ search, forget }: { search: Search; forget: Forget }) {
-  const found = useResource<{ hits: Hit[] }>(`memory/search${queryString({ ...search, limit: MAX_HITS })}`);
+  const found = useResource<{ hits: Hit[] }>(
+    `memory/search${queryString({ q: search.q, project: search.project, limit: MAX_HITS })}`,
+  );
   return (
     <Card title={t.memory.results}>
       <Loaded resource={found}>

@@ -15,9 +15,9 @@ export interface ChartProps {
   max?: number;
 }
 
-const HEIGHT = 124;
+const HEIGHT = 130;
 // A canvas cannot follow the theme, so these greys are chosen to read on both.
-const AXIS = { stroke: "#7d8590", font: "11px system-ui, sans-serif", ticks: { show: false } };
+const AXIS = { stroke: "#7d8590", font: "11px Inter, system-ui, sans-serif", ticks: { show: false } };
 const GRID = { stroke: "#7d859029", width: 1 };
 
 export function Chart(props: ChartProps) {
@@ -62,7 +62,7 @@ function optionsFor(props: () => ChartProps, onPoint: (index: number | undefined
       ? { fill: color, width: 0, points: { show: false }, paths: uPlot.paths.bars?.({ size: [0.68, 28] }) }
       : { stroke: color, width: 2, spanGaps: true, points: { show: true, size: 4, fill: color } };
   return {
-    padding: [8, 10, 0, 0],
+    padding: [12, 14, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false }, points: { show: false } },
     scales: {
@@ -72,13 +72,14 @@ function optionsFor(props: () => ChartProps, onPoint: (index: number | undefined
     axes: [
       {
         ...AXIS,
-        size: 22,
+        size: 26,
+        gap: 9,
         space: 52,
         incrs: [1, 2, 3, 6, 8, 12],
         grid: { show: false },
         values: (_, ticks) => ticks.map((index) => props().labels[index] ?? ""),
       },
-      { ...AXIS, size: 46, space: 28, grid: GRID, values: (_, ticks) => ticks.map((tick) => props().tick(tick)) },
+      { ...AXIS, size: 46, space: 24, grid: GRID, values: (_, ticks) => ticks.map((tick) => props().tick(tick)) },
     ],
     series: [{}, series],
     hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? undefined)] },

@@ -6,7 +6,7 @@ import { linkTo } from "../route.ts";
 import { t } from "../text/index.ts";
 import type { Range } from "./periods.ts";
 import { RetentionPanel } from "./retention.tsx";
-import { Usage } from "./usage.tsx";
+import { UsageCharts, UsageTable } from "./usage.tsx";
 
 export function OverviewPage() {
   const [range, setRange] = useState<Range>("day");
@@ -17,7 +17,7 @@ export function OverviewPage() {
       <PageHeader title={t.pages.overview}>
         <Segments label={t.usage.range} options={t.usage.ranges} value={range} onChange={setRange} />
       </PageHeader>
-      <Usage range={range} providers={providers.data?.providers ?? []} />
+      <UsageCharts range={range} />
       <div class="columns">
         <Card title={t.providers.health} actions={manage}>
           <Loaded resource={providers}>
@@ -36,6 +36,7 @@ export function OverviewPage() {
         </Card>
         <RetentionPanel />
       </div>
+      <UsageTable range={range} providers={providers.data?.providers ?? []} />
     </>
   );
 }

@@ -19,7 +19,7 @@ const cacheHitsOf = (sum: UsageTotal) => ratio(sum.cacheRead, inputTokens(sum));
 const latencyOf = (sum: UsageTotal) => ratio(sum.firstContentMs, sum.answered);
 const latency = (sum: UsageTotal) => (sum.answered > 0 ? formatDuration(sum.firstContentMs / sum.answered) : NONE);
 
-export function Usage({ range, providers }: { range: Range; providers: readonly Provider[] }) {
+export function UsageCharts({ range }: { range: Range }) {
   const starts = periodStarts(range, Date.now());
   const hours = useResource<UsageReport>(`usage?by=hour&since=${starts[0]}`, REFRESH_MS, range);
   return (
@@ -30,10 +30,7 @@ export function Usage({ range, providers }: { range: Range; providers: readonly 
             <Empty title={t.usage.none} next={t.common.startAgent} />
           </div>
         ) : (
-          <>
-            <Charts report={report} starts={starts} label={range === "day" ? clock : day} />
-            <Breakdown since={starts[0] ?? 0} providers={providers} />
-          </>
+          <Charts report={report} starts={starts} label={range === "day" ? clock : day} />
         )
       }
     </Loaded>
@@ -99,7 +96,8 @@ const FIGURES: Column<UsageRow>[] = [
   { title: t.usage.cost, class: "figure", cell: cost },
 ];
 
-function Breakdown({ since, providers }: { since: number; providers: readonly Provider[] }) {
+export function UsageTable({ range, providers }: { range: Range; providers: readonly Provider[] }) {
+  const [since] = periodStarts(range, Date.now());
   const [by, setBy] = useState<Group>("model");
   const report = useResource<UsageReport>(`usage?by=${by}&since=${since}`, REFRESH_MS, by);
   const names: Record<Group, (row: UsageRow) => string> = {
@@ -110,6 +108,7 @@ function Breakdown({ since, providers }: { since: number; providers: readonly Pr
   };
   const groups = <Segments label={t.usage.groupBy} options={t.usage.groups} value={by} onChange={setBy} />;
   const keyOf = (row: UsageRow) => `${names[by](row)} ${row.account}`;
+  if (report.data?.rows.length === 0) return null;
   return (
     <Card title={t.usage.title} actions={groups}>
       <Loaded resource={report}>

@@ -1,12 +1,11 @@
-import type { ComboConfig } from "../../src/config/schema.ts";
+import type { ComboView as Combo, ComboList } from "../../src/server/api/combos.ts";
 import { call, useResource } from "../api.ts";
 import { ConfirmButton, DialogButton, Field, type Submit } from "../components/form.tsx";
 import { Card } from "../components/frame.tsx";
 import { Empty, Loaded } from "../components/notices.tsx";
 import { t } from "../text/index.ts";
 
-type Combo = ComboConfig & { readonly name: string };
-type Target = ComboConfig["targets"][number];
+type Target = Combo["targets"][number];
 
 const pathOf = (name: string) => `combos/${encodeURIComponent(name)}`;
 const lineOf = ({ model, weight }: Target) => (weight === 1 ? model : `${model} ${weight}`);
@@ -19,7 +18,7 @@ function targetOf(line: string): string | Target {
 }
 
 export function Combos() {
-  const list = useResource<{ combos: Combo[] }>("combos", 5_000);
+  const list = useResource<ComboList>("combos", 5_000);
   const names = list.data?.combos.map(({ name }) => name) ?? [];
   return (
     <Card title={t.combos.title} actions={<ComboEditor taken={names} onChange={list.reload} />}>

@@ -71,9 +71,10 @@ export function totalsOf({ attempts }: TurnRecord): TurnTotals {
 /** Undefined if no part of the cost is known. A `+` marks a sum that leaves out attempts with no known price. */
 export function formatCost({ cost, unpriced }: { cost: number | null; unpriced: number }): string | undefined {
   if (cost === null || (cost === 0 && unpriced > 0)) return undefined;
-  const digits = cost > 0 && cost < 0.1 ? 4 : 2;
+  const digits = cost > 0 && cost < 1 ? 4 : 2;
   const amount = Math.max(cost, cost > 0 ? 0.0001 : 0);
-  return `$${amount.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })}${unpriced > 0 ? "+" : ""}`;
+  const figure = amount.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+  return `$${figure}${unpriced > 0 ? "+" : ""}`;
 }
 
 export function formatDuration(ms: number): string {

@@ -25,7 +25,7 @@ export function describeInChromium(name: string, suite: () => void) {
       if (!executablePath) throw new Error(`THROUGHLINE_TEST_NO_SKIP is set, but ${missing}.`);
       const { build } = await import("vite");
       await build({ root: fileURLToPath(new URL("../../dashboard", import.meta.url)) });
-      browser = await chromium.launch({ executablePath, args: ["--no-proxy-server"] });
+      browser = await chromium.launch({ executablePath, args: ["--no-proxy-server", "--disable-gpu", "--disable-software-rasterizer"] });
     });
     afterAll(() => browser?.close());
     suite();

@@ -96,7 +96,7 @@ test("a turn that outlives its deleted thread leaves its usage, but no record in
   const agent = () => createAgent("chat", { baseUrl: gateway.url, model: "openai/gpt-5", thread: "reused" });
   let successor: string | undefined;
   sims[0]!.reply(async () => {
-    await gateway.api("/api/threads/reused", { method: "DELETE" });
+    expect((await gateway.api("/api/threads/reused", { method: "DELETE" })).ok).toBe(true);
     const second = agent();
     second.say("Second.");
     successor = (await second.step()).headers["x-throughline-request-id"];
