@@ -24,8 +24,13 @@ export function describeInChromium(name: string, suite: () => void) {
     beforeAll(async () => {
       if (!executablePath) throw new Error(`THROUGHLINE_TEST_NO_SKIP is set, but ${missing}.`);
       const { build } = await import("vite");
-      await build({ root: fileURLToPath(new URL("../../dashboard", import.meta.url)) });
-      browser = await chromium.launch({ executablePath, args: ["--no-proxy-server", "--disable-gpu", "--disable-software-rasterizer"] });
+      const root = fileURLToPath(new URL("../../dashboard", import.meta.url));
+      // Other test files may be reading dist/ meanwhile.
+      await build({ root, build: { emptyOutDir: false } });
+      browser = await chromium.launch({
+        executablePath,
+        args: ["--no-proxy-server", "--disable-gpu", "--disable-software-rasterizer"],
+      });
     });
     afterAll(() => browser?.close());
     suite();

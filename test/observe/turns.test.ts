@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
+import { createKey } from "../../src/server/access/keys.ts";
 import { type Fault, type Simulator, startSimulator } from "../../src/simulator/index.ts";
 import { createAgent } from "../support/agents.ts";
 import { ADMIN_TOKEN, startGateway } from "../support/gateway.ts";
@@ -133,7 +134,7 @@ test("a turn is not affected by a log that cannot be written, or by an observer 
 
 test("a client key sees only its own tenant's turns and usage, and cannot sign in to the dashboard", async () => {
   const gateway = await start();
-  const { key }: any = await (await gateway.api("/api/keys", { body: { name: "ci", tenant: "acme" } })).json();
+  const { secret: key } = await createKey(gateway.services.store, { tenant: "acme" }, Date.now());
   const ids = [];
   for (const apiKey of [key, ADMIN_TOKEN]) {
     const agent = createAgent("chat", { baseUrl: gateway.url, model: "openai/gpt-5", thread: "same-id", apiKey });
