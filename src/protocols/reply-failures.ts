@@ -1,4 +1,4 @@
-import { type Failure, FailureError } from "../conversation/failure.ts";
+import { type Failure, FailureError, type FailureKind } from "../conversation/failure.ts";
 
 export const STREAM_CUT: Failure = {
   kind: "cut",
@@ -14,4 +14,26 @@ export function readingFailure(error: unknown): Failure {
   if (!(error instanceof FailureError)) return malformed("an event cannot be read").failure;
   const { kind, message } = error.failure;
   return kind === "malformed_reply" ? error.failure : malformed(message.replace(/\.$/, "")).failure;
+}
+
+const STATUS_KINDS = new Map<number, FailureKind>([
+  [401, "unauthenticated"],
+  [402, "quota_exhausted"],
+  [403, "forbidden"],
+  [404, "not_found"],
+  [408, "timeout"],
+  [413, "context_overflow"],
+  [429, "rate_limited"],
+  [503, "overloaded"],
+  [504, "timeout"],
+  [529, "overloaded"],
+]);
+
+/** For a provider that gives no code, and whose 400s can be told apart only by their words. The first match counts. */
+export function kindOf(status: number, message: string, refusals: readonly [FailureKind, RegExp][]): FailureKind {
+  const kind = STATUS_KINDS.get(status);
+  if (kind !== undefined) return kind;
+  // Google's 499 is a request that it cancelled.
+  if (status < 400 || status >= 499) return "provider_error";
+  return refusals.find(([, pattern]) => pattern.test(message))?.[0] ?? "invalid_request";
 }

@@ -1,18 +1,7 @@
 import type { Failure, FailureKind } from "../../conversation/failure.ts";
 import { type Headers, header } from "../../wire/headers.ts";
 import { asFields, asList, asString, type Fields, parseJson } from "../../wire/unknown.ts";
-
-const KINDS = new Map<number, FailureKind>([
-  [401, "unauthenticated"],
-  [402, "quota_exhausted"],
-  [403, "forbidden"],
-  [404, "not_found"],
-  [408, "timeout"],
-  [413, "context_overflow"],
-  [429, "rate_limited"],
-  [503, "overloaded"],
-  [504, "timeout"],
-]);
+import { kindOf } from "../reply-failures.ts";
 
 /** All of these are a 400, a bad key too. */
 const REFUSALS: readonly [FailureKind, RegExp][] = [
@@ -30,7 +19,7 @@ export function classify(status: number, headers: Headers, body: string): Failur
   // A daily quota comes with a short delay too, after which it is still used up.
   if (status === 429 && details.some(isDailyQuota)) return { ...failure, kind: "quota_exhausted" };
   const badKey = details.some((detail) => detail?.reason === "API_KEY_INVALID");
-  const kind = badKey ? "unauthenticated" : kindOf(status, message);
+  const kind = badKey ? "unauthenticated" : kindOf(status, message, REFUSALS);
   return { ...failure, kind, retryAfterMs: retryAfterMs(details, message, headers) };
 }
 
@@ -41,13 +30,6 @@ export function errorIn(value: unknown): Fields | undefined {
 
 function isDailyQuota(detail: Fields | undefined): boolean {
   return asList(detail?.violations).some((violation) => /PerDay|Daily/.test(String(asFields(violation)?.quotaId)));
-}
-
-function kindOf(status: number, message: string): FailureKind {
-  const kind = KINDS.get(status);
-  if (kind !== undefined) return kind;
-  if (status < 400 || status >= 499) return "provider_error";
-  return REFUSALS.find(([, pattern]) => pattern.test(message))?.[0] ?? "invalid_request";
 }
 
 function retryAfterMs(details: readonly (Fields | undefined)[], message: string, headers: Headers): number | undefined {

@@ -1,6 +1,7 @@
 import type { Failure, FailureKind } from "../../conversation/failure.ts";
 import { type Headers, header } from "../../wire/headers.ts";
 import { asFields, asString, type Fields, parseJson } from "../../wire/unknown.ts";
+import { kindOf } from "../reply-failures.ts";
 
 /** The status that each type has as an HTTP error. Inside a stream, the type is all there is. */
 const STATUSES = new Map<unknown, number>([
@@ -13,19 +14,6 @@ const STATUSES = new Map<unknown, number>([
   ["rate_limit_error", 429],
   ["timeout_error", 504],
   ["overloaded_error", 529],
-]);
-
-const KINDS = new Map<number, FailureKind>([
-  [401, "unauthenticated"],
-  [402, "quota_exhausted"],
-  [403, "forbidden"],
-  [404, "not_found"],
-  [408, "timeout"],
-  [413, "context_overflow"],
-  [429, "rate_limited"],
-  [503, "overloaded"],
-  [504, "timeout"],
-  [529, "overloaded"],
 ]);
 
 /** Anthropic gives all of these the same type and no code. */
@@ -43,7 +31,7 @@ export function classify(status: number, headers: Headers, body: string): Failur
   // A subscription's five-hour or weekly limit is a 429 like any other, but for these headers.
   const spent = status === 429 && header(headers, "anthropic-ratelimit-unified-status") === "rejected";
   return {
-    kind: spent ? "quota_exhausted" : kindOf(status, message),
+    kind: spent ? "quota_exhausted" : kindOf(status, message, REFUSALS),
     message,
     code: asString(error?.type),
     retryAfterMs: retryAfterMs(headers),
@@ -53,13 +41,6 @@ export function classify(status: number, headers: Headers, body: string): Failur
 
 export function classifyEvent(event: Fields, data: string): Failure {
   return classify(STATUSES.get(asFields(event.error)?.type) ?? 500, {}, data);
-}
-
-function kindOf(status: number, message: string): FailureKind {
-  const kind = KINDS.get(status);
-  if (kind !== undefined) return kind;
-  if (status < 400 || status >= 500) return "provider_error";
-  return REFUSALS.find(([, pattern]) => pattern.test(message))?.[0] ?? "invalid_request";
 }
 
 function retryAfterMs(headers: Headers): number | undefined {
