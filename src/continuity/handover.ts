@@ -59,8 +59,9 @@ export class Handover {
       return this.#relays || (item.type !== "unknown" && item.type !== "compaction") ? "streamed" : "hidden";
     }
     if (this.#source.hiddenIn(item)) return "hidden";
-    // Chat servers repeat their call ids, and a Chat client's state has no other key.
-    return this.#relays && this.#source.issuer.protocol !== "chat" ? "streamed" : "whole";
+    // A Chat client's state has no key but the call's id. And Claude Code loses a call whose id it has seen before.
+    const needsOurId = !this.#relays || this.#source.issuer.protocol === "chat" || this.#trail.hasCall(item.callId);
+    return needsOurId ? "whole" : "streamed";
   }
 
   #end(event: ItemEnd, out: ContentEvent[]): void {

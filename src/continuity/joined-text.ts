@@ -1,5 +1,5 @@
 import { type Item, type Message, textMessage, textOf } from "../conversation/items.ts";
-import { memoizeWith } from "../conversation/memoize.ts";
+import { memoize, memoizeWith } from "../conversation/memoize.ts";
 import type { Entry, Ledger } from "./entry.ts";
 import { markOf } from "./keys.ts";
 
@@ -8,15 +8,23 @@ import { markOf } from "./keys.ts";
  * gets its own state back, and a splice can sit between two of them.
  */
 
-const isReply = (item: Item): item is Message => item.type === "message" && item.role === "assistant";
+const mayBeJoined = memoize((message: Message) => textOf(message.parts).includes("\n\n"));
+const joinedKey = (prompt: string, message: Message) => `j:${prompt}:${markOf(message)}`;
 
-export const joinedKey = (message: Message): string => `j:${markOf(message)}`;
+/** For each item, the key that it has if it was joined. Empty for one that cannot have been. */
+export function joinedKeys(items: readonly Item[]): string[] {
+  let prompt = "";
+  return items.map((item) => {
+    if (item.type !== "message") return "";
+    if (item.role === "user") prompt = markOf(item);
+    return item.role === "assistant" && mayBeJoined(item) ? joinedKey(prompt, item) : "";
+  });
+}
 
-export const joinedKeys = (items: readonly Item[]): string[] => items.filter(isReply).map(joinedKey);
-
-export function joinTexts(texts: readonly Message[]): { key: string; pieces: number[] } {
+/** `prompt` is the mark of the user's last message. */
+export function joinTexts(prompt: string, texts: readonly Message[]): { key: string; pieces: number[] } {
   const strings = texts.map((text) => textOf(text.parts));
-  const key = joinedKey(textMessage("assistant", strings.join("")));
+  const key = joinedKey(prompt, textMessage("assistant", strings.join("")));
   return { key, pieces: strings.map((text) => text.replace(/\s+/g, "").length) };
 }
 
@@ -34,9 +42,9 @@ const split = memoizeWith((message: Message, { pieces = [] }: Entry): Message[] 
   });
 });
 
-export function splitJoined(items: readonly Item[], ledger: Ledger): Item[] {
-  return items.flatMap((item) => {
-    const entry = isReply(item) ? ledger.get(joinedKey(item)) : undefined;
-    return isReply(item) && entry?.pieces !== undefined ? split(item, entry) : item;
+export function splitJoined(items: readonly Item[], keys: readonly string[], ledger: Ledger): Item[] {
+  return items.flatMap((item, at) => {
+    const entry = keys[at] ? ledger.get(keys[at]) : undefined;
+    return item.type === "message" && entry?.pieces !== undefined ? split(item, entry) : item;
   });
 }

@@ -65,6 +65,15 @@ export class Keying {
   #call = "";
   #prompt = "";
 
+  /** The mark of the user's last message. */
+  get prompt(): string {
+    return this.#prompt;
+  }
+
+  hasCall(callId: string): boolean {
+    return this.#calls.has(callId);
+  }
+
   /** `moved` is for a call that the client will put after all the text of its reply. */
   next(item: Item, moved = false): string {
     switch (item.type) {

@@ -78,7 +78,7 @@ export class Threads {
     const transaction = new Transaction(this.#store, state, this.#now);
     transaction.changes.confirmed.push(...fit.confirmed);
     await transaction.load(keysToLookUp(applySplices(history, fit.holding), headers));
-    if (client.protocol === "chat") await transaction.load(joinedKeys(client.request.items));
+    if (client.protocol === "chat") await transaction.load(joinedKeys(client.request.items).filter(Boolean));
     return { transaction, history, keying, splices: fit.holding, pending: snapshot.pending, run };
   }
 
@@ -157,9 +157,10 @@ export class Threads {
 
   async #split(tenant: string, thread: string | undefined, items: readonly Item[]): Promise<readonly Item[]> {
     const cached = thread === undefined ? undefined : this.#cached({ tenant, thread })?.entries;
-    const keys = joinedKeys(items).filter((key) => !cached?.has(key));
+    const joined = joinedKeys(items);
+    const keys = joined.filter((key) => key !== "" && !cached?.has(key));
     const found = new Map((await this.#lookUp(tenant, thread ?? "", keys)).map((row) => [row.key, entryOf(row)]));
-    return splitJoined(items, { get: (key) => found.get(key) ?? cached?.get(key) ?? undefined });
+    return splitJoined(items, joined, { get: (key) => found.get(key) ?? cached?.get(key) ?? undefined });
   }
 
   async #lookUp(tenant: string, thread: string, keys: readonly string[]): Promise<FoundLedgerRow[]> {

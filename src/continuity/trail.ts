@@ -75,6 +75,11 @@ export class Trail {
     this.#push({ item, key: "", draft });
   }
 
+  /** Whether the history or the reply so far has a call with this id. */
+  hasCall(callId: string): boolean {
+    return this.#keying.hasCall(callId);
+  }
+
   callsIn(draft: Draft): ToolCall[] {
     return this.#marks.flatMap((mark) => (mark.draft === draft && mark.item.type === "tool_call" ? mark.item : []));
   }
@@ -122,7 +127,7 @@ export class Trail {
       .filter(isAnchor)
       .flatMap(({ item }): Message[] => (item.type === "message" ? [item] : []));
     if (texts.length < 2) return;
-    const { key, pieces } = joinTexts(texts);
+    const { key, pieces } = joinTexts(this.#keying.prompt, texts);
     this.#transaction.issue(key, { issuer, pieces });
   }
 

@@ -139,10 +139,10 @@ export class Turn {
     const { input, transaction, history } = this.#stage.context;
     const last = this.#history.items.findLast((item) => item.type !== "reasoning");
     const endsInReply = last?.type === "message" && isFromModel(last);
-    if (!endsInReply || target.codec.capabilities.prefill || target.codec.protocol === input.client.protocol) {
-      return this.#attempt(target, cause);
-    }
     const key = history.keys[endOf(history)] ?? "";
+    // Text that no model wrote is a prefill. One in the target's own protocol is between the client and the provider.
+    const isOwnPrefill = target.codec.protocol === input.client.protocol && transaction.get(key) === undefined;
+    if (!endsInReply || target.codec.capabilities.prefill || isOwnPrefill) return this.#attempt(target, cause);
     const insertions = [
       { anchor: { key, side: "after" }, items: [{ ...textMessage("user", "Continue."), spliced: true }] },
     ] as const;
