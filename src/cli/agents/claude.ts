@@ -9,6 +9,8 @@ import { type Document, isDocument, readSettings, type Setting, textAt, valueAt,
 
 /** Claude Code picks from these by itself, for titles, summaries, classifiers and sub-agents. */
 const TIER_VARIABLES = ["HAIKU", "SONNET", "OPUS", "FABLE"].map((tier) => `ANTHROPIC_DEFAULT_${tier}_MODEL`);
+/** With one of these on, Claude Code goes to that cloud and ignores the gateway's address. */
+const CLOUD_VARIABLES = ["BEDROCK", "VERTEX", "FOUNDRY"].map((cloud) => `CLAUDE_CODE_USE_${cloud}`);
 const TOKEN_PATH = ["env", "ANTHROPIC_AUTH_TOKEN"];
 
 export const claude: ConfigurableAgent = {
@@ -67,6 +69,7 @@ function environmentOf(settings: Document): Document {
 function plan(connection: Connection, own: Document): Plan {
   const { url, model, models } = connection;
   const environment = environmentOf(own);
+  const clouds = CLOUD_VARIABLES.filter((name) => environment[name]);
   const variables: Record<string, string | undefined> = {
     CLAUDE_CODE_GATEWAY_HINT_HEADERS: "1",
     ANTHROPIC_CUSTOM_HEADERS: customHeaders(connection, textAt(environment, ["ANTHROPIC_CUSTOM_HEADERS"])),
@@ -76,6 +79,7 @@ function plan(connection: Connection, own: Document): Plan {
     ANTHROPIC_MODEL: environment.ANTHROPIC_MODEL ? model?.id : undefined,
     ...(isProxied(url, environment) && bypassProxy(url, environment)),
   };
+  for (const name of clouds) variables[name] = "0";
   if (model && !(model.protocol === "messages" && model.id.includes("claude"))) {
     // Claude Code takes a model that it does not know to have a window of a million tokens.
     variables.CLAUDE_CODE_MAX_CONTEXT_TOKENS = model.contextWindow?.toString();
@@ -114,6 +118,8 @@ function hasCredential(own: Document): boolean {
   const environment = environmentOf(own);
   if (own.apiKeyHelper || environment.ANTHROPIC_API_KEY) return true;
   if (environment.ANTHROPIC_AUTH_TOKEN) return environment.ANTHROPIC_AUTH_TOKEN !== NO_LOGIN;
+  // Claude Code would count a cloud's credentials, which are of no use here.
+  if (CLOUD_VARIABLES.some((name) => /^(1|true)$/i.test(String(environment[name])))) return false;
   // A login may be in the system's keychain, so only Claude Code can tell. It must not count our own placeholder.
   const hasPlaceholder = textAt(ownSettings(), TOKEN_PATH) === NO_LOGIN;
   return askAgent(claude, [...(hasPlaceholder ? ["--setting-sources=local"] : []), "auth", "status"]).status === 0;

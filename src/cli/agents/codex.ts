@@ -33,8 +33,13 @@ export const codex: ConfigurableAgent = {
   warnings,
 
   launch(connection, args, scratch) {
-    const { settings, files } = plan(connection, ownSettings(), scratch);
+    const own = ownSettings();
+    const { settings, files } = plan(connection, own, scratch);
     for (const [path, content] of Object.entries(files)) writeFileSync(path, content);
+    // The plan names no provider if the user's file has the right one already, but a profile may choose another.
+    if (!settings.some(({ path }) => path[0] === "model_provider")) {
+      settings.push({ path: ["model_provider"], value: providerOf(own) });
+    }
     const overrides = settings.flatMap(({ path, value }) => ["-c", `${path.join(".")}=${inlineToml(value)}`]);
     return { args: [...overrides, ...args], env: {} };
   },
