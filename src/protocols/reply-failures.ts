@@ -1,4 +1,5 @@
 import { type Failure, FailureError, type FailureKind } from "../conversation/failure.ts";
+import { type Headers, header } from "../wire/headers.ts";
 
 export const STREAM_CUT: Failure = {
   kind: "cut",
@@ -22,6 +23,7 @@ const STATUS_KINDS = new Map<number, FailureKind>([
   [403, "forbidden"],
   [404, "not_found"],
   [408, "timeout"],
+  // Only a shorter history can help, and that takes a compaction.
   [413, "context_overflow"],
   [429, "rate_limited"],
   [503, "overloaded"],
@@ -36,4 +38,18 @@ export function kindOf(status: number, message: string, refusals: readonly [Fail
   // Google's 499 is a request that it cancelled.
   if (status < 400 || status >= 499) return "provider_error";
   return refusals.find(([, pattern]) => pattern.test(message))?.[0] ?? "invalid_request";
+}
+
+/** The time to wait that the headers name. An HTTP date is measured against the provider's own clock. */
+export function retryAfter(headers: Headers): number | undefined {
+  const after = header(headers, "retry-after") ?? "";
+  const untilDate = Date.parse(after) - Date.parse(header(headers, "date") ?? "");
+  const waits = [Number(header(headers, "retry-after-ms")), Number(after || undefined) * 1000, untilDate];
+  return waits.find((wait) => Number.isFinite(wait) && wait >= 0);
+}
+
+/** The time to wait that OpenAI puts in the message of a rate limit. */
+export function waitInMessage(message: string): number | undefined {
+  const [, amount, unit] = /try again in (\d+(?:\.\d+)?) ?(ms|s)/i.exec(message) ?? [];
+  return amount === undefined ? undefined : Number(amount) * (unit === "ms" ? 1 : 1000);
 }

@@ -1,6 +1,7 @@
 import { type Failure, type FailureKind, statusOf } from "../../conversation/failure.ts";
-import { type Headers, header } from "../../wire/headers.ts";
+import type { Headers } from "../../wire/headers.ts";
 import { asFields, asList, asNumber, asString, type Fields, parseJson } from "../../wire/unknown.ts";
+import { kindOf, retryAfter, waitInMessage } from "../reply-failures.ts";
 import type { Chunk } from "./chunk.ts";
 
 const LONGEST_MESSAGE = 2000;
@@ -27,20 +28,6 @@ const REQUEST_CAUSES: readonly [FailureKind, RegExp][] = [
     /invalid_encrypted_content|thinking_signature_invalid|invalid .?signature.? in .?thinking|thought.signature|thinking.*cannot be modified/i,
   ],
 ];
-
-const BY_STATUS: Readonly<Record<number, FailureKind>> = {
-  401: "unauthenticated",
-  402: "quota_exhausted",
-  403: "forbidden",
-  404: "not_found",
-  408: "timeout",
-  // Only a shorter history can help, and that takes a compaction.
-  413: "context_overflow",
-  429: "rate_limited",
-  503: "overloaded",
-  504: "timeout",
-  529: "overloaded",
-};
 
 export function classify(status: number, headers: Headers, body: string): Failure {
   const parsed = parseJson(body);
@@ -78,23 +65,13 @@ function describe(status: number | undefined, error: Fields): Failure {
     (status === 429 ? undefined : REQUEST_CAUSES.find(([, words]) => words.test(`${labels} ${message}`))) ??
     // A 400 may quote the request, where any word can stand.
     CAUSES.find(([, words]) => words.test(status === 400 ? labels : `${labels} ${message}`));
-  const byStatus = status !== undefined && (BY_STATUS[status] ?? (status >= 400 && status < 500 && "invalid_request"));
-  const wait = /try again in ([\d.]+) ?(ms|s)/i.exec(message);
   return {
-    kind: cause?.[0] ?? (byStatus || "provider_error"),
+    kind: cause?.[0] ?? kindOf(status ?? 500, message, []),
     message,
     code: asString(error.code),
     param: asString(error.param),
-    retryAfterMs: wait === null ? undefined : asNumber(Number(wait[1]) * (wait[2] === "ms" ? 1 : 1000)),
+    retryAfterMs: waitInMessage(message),
   };
-}
-
-function retryAfter(headers: Headers): number | undefined {
-  const after = header(headers, "retry-after") ?? "";
-  // An HTTP date is measured against the provider's own clock.
-  const untilDate = Date.parse(after) - Date.parse(header(headers, "date") ?? "");
-  const waits = [Number(header(headers, "retry-after-ms")), Number(after || undefined) * 1000, untilDate];
-  return waits.find((wait) => Number.isFinite(wait) && wait >= 0);
 }
 
 /** The code, type and opening words by which Chat clients tell what to do. pi reads nothing but the words. */

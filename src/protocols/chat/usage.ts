@@ -1,26 +1,18 @@
 import { inputTokens, type Usage } from "../../conversation/events.ts";
-import { asFields, asNumber, type Fields } from "../../wire/unknown.ts";
+import { asFields, type Fields } from "../../wire/unknown.ts";
+import { usageFrom } from "../openai-usage.ts";
 
 export function readUsage(value: unknown): Usage | undefined {
   const usage = asFields(value);
-  const input = count(usage?.prompt_tokens);
-  if (usage === undefined || input === undefined) return undefined;
-  const details = asFields(usage.prompt_tokens_details);
-  // DeepSeek and Kimi each have a name of their own for cached tokens.
-  const cacheRead = count(details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens) ?? 0;
-  const cacheWrite = count(details?.cache_write_tokens) ?? 0;
-  return {
-    uncached: Math.max(0, input - cacheRead - cacheWrite),
-    cacheRead,
-    cacheWrite,
-    output: count(usage.completion_tokens) ?? 0,
-    reasoning: count(asFields(usage.completion_tokens_details)?.reasoning_tokens),
-  };
-}
-
-function count(value: unknown): number | undefined {
-  const number = asNumber(value);
-  return number !== undefined && Number.isSafeInteger(number) && number >= 0 ? number : undefined;
+  const details = asFields(usage?.prompt_tokens_details);
+  return usageFrom({
+    input: usage?.prompt_tokens,
+    // DeepSeek and Kimi each have a name of their own for cached tokens.
+    cacheRead: details?.cached_tokens ?? usage?.prompt_cache_hit_tokens ?? usage?.cached_tokens,
+    cacheWrite: details?.cache_write_tokens,
+    output: usage?.completion_tokens,
+    reasoning: asFields(usage?.completion_tokens_details)?.reasoning_tokens,
+  });
 }
 
 /** `own` is the server's object. It goes out as it is unless the reply took more attempts than the one it counts. */

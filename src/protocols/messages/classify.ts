@@ -1,7 +1,7 @@
 import type { Failure, FailureKind } from "../../conversation/failure.ts";
 import { type Headers, header } from "../../wire/headers.ts";
 import { asFields, asString, type Fields, parseJson } from "../../wire/unknown.ts";
-import { kindOf } from "../reply-failures.ts";
+import { kindOf, retryAfter } from "../reply-failures.ts";
 
 /** The status that each type has as an HTTP error. Inside a stream, the type is all there is. */
 const STATUSES = new Map<unknown, number>([
@@ -34,16 +34,11 @@ export function classify(status: number, headers: Headers, body: string): Failur
     kind: spent ? "quota_exhausted" : kindOf(status, message, REFUSALS),
     message,
     code: asString(error?.type),
-    retryAfterMs: retryAfterMs(headers),
+    retryAfterMs: retryAfter(headers),
     upstream: error === undefined ? undefined : { protocol: "messages", status, body },
   };
 }
 
 export function classifyEvent(event: Fields, data: string): Failure {
   return classify(STATUSES.get(asFields(event.error)?.type) ?? 500, {}, data);
-}
-
-function retryAfterMs(headers: Headers): number | undefined {
-  const delays = [Number(header(headers, "retry-after-ms")), Number(header(headers, "retry-after")) * 1000];
-  return delays.find((delay) => Number.isFinite(delay) && delay >= 0);
 }

@@ -1,6 +1,7 @@
 import type { Failure, FailureKind } from "../../conversation/failure.ts";
-import { type Headers, header } from "../../wire/headers.ts";
+import type { Headers } from "../../wire/headers.ts";
 import { asFields, asNumber, asString, type Fields, parseJson } from "../../wire/unknown.ts";
+import { kindOf, retryAfter, waitInMessage } from "../reply-failures.ts";
 
 /** Matched against an error's code, then its type. */
 const BY_CODE: readonly [RegExp, FailureKind][] = [
@@ -23,19 +24,6 @@ const BY_MESSAGE: readonly [RegExp, FailureKind][] = [
   [/encrypted.content.{0,200}could not be (verified|decrypted)/is, "state_refused"],
   [/Items are not persisted when|Item with id '[^']+' not found|was provided without its required/, "state_refused"],
 ];
-
-const BY_STATUS: Readonly<Record<number, FailureKind>> = {
-  401: "unauthenticated",
-  402: "quota_exhausted",
-  403: "forbidden",
-  404: "not_found",
-  408: "timeout",
-  // A history can outgrow a provider's limit on bytes long before its window, and compacting is the cure for both.
-  413: "context_overflow",
-  429: "rate_limited",
-  503: "overloaded",
-  529: "overloaded",
-};
 
 const REQUEST_AT_FAULT = /^(invalid_|unsupported_|unknown_parameter|missing_required)|_policy|unsupported_capability$/;
 
@@ -69,19 +57,11 @@ function match(table: readonly [RegExp, FailureKind][], text: string): FailureKi
 function fallbackKind(names: readonly string[], status: number | undefined): FailureKind {
   if (status === undefined)
     return names.some((name) => REQUEST_AT_FAULT.test(name)) ? "invalid_request" : "provider_error";
-  return BY_STATUS[status] ?? (status >= 400 && status < 500 ? "invalid_request" : "provider_error");
+  return kindOf(status, "", []);
 }
 
 function waitOf(error: Fields, message: string, headers: Headers): number | undefined {
   const resetsAt = asNumber(error.resets_at);
-  const retryAfter = header(headers, "retry-after") ?? "";
-  const [, amount, unit] = /try again in (\d+(?:\.\d+)?) ?(ms|s)/i.exec(message) ?? [];
-  const waits = [
-    (asNumber(error.resets_in_seconds) ?? Number.NaN) * 1000,
-    resetsAt === undefined ? Number.NaN : resetsAt * 1000 - Date.now(),
-    Number(header(headers, "retry-after-ms")),
-    /^\d+(\.\d+)?$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now(),
-    Number(amount) * (unit === "ms" ? 1 : 1000),
-  ];
-  return waits.find((wait) => Number.isFinite(wait) && wait >= 0);
+  const seconds = asNumber(error.resets_in_seconds) ?? (resetsAt && resetsAt - Date.now() / 1000);
+  return seconds !== undefined && seconds > 0 ? seconds * 1000 : (retryAfter(headers) ?? waitInMessage(message));
 }

@@ -4,6 +4,7 @@ import { EFFORTS, type Effort, type ModelRequest, type Settings } from "../../co
 import type { Text } from "../../conversation/text.ts";
 import type { Tool, ToolChoice } from "../../conversation/tools.ts";
 import { type Writable, type WritableObject, writeJson } from "../../wire/json-write.ts";
+import { joinTexts } from "../join-texts.ts";
 import { effortOf } from "../thinking-budget.ts";
 import { buildTools } from "./build.ts";
 import { membersOf, plain } from "./members.ts";
@@ -24,7 +25,7 @@ export function buildParameters({ system, tools, settings }: ModelRequest, losse
   if (settings.stop?.length) losses.add("parameter:stop");
   const searches = tools.some((tool) => tool.kind === "web_search");
   return {
-    instructions: system.length > 1 ? joinSystem(system) : system[0],
+    instructions: system.length === 0 ? undefined : joinSystem(system),
     tools: built.json,
     tool_choice: built.json && buildToolChoice(settings.toolChoice, tools),
     parallel_tool_calls: built.json && (settings.parallelToolCalls ?? true),
@@ -45,7 +46,7 @@ const encodeTools = memoize((tools: readonly Tool[]) => {
   return { json: built.length === 0 ? undefined : writeJson(built), losses };
 });
 
-const joinSystem = memoize((system: readonly Text[]) => writeJson(system.join("\n\n")));
+const joinSystem = memoize((system: readonly Text[]) => joinTexts(system, "\n\n"));
 
 function buildToolChoice(choice: ToolChoice | undefined, tools: readonly Tool[]): Writable | undefined {
   if (choice?.type !== "tool") return choice?.type;

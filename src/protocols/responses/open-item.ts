@@ -1,9 +1,9 @@
-import { FailureError } from "../../conversation/failure.ts";
 import type { OutputItem } from "../../conversation/items.ts";
 import type { Text } from "../../conversation/text.ts";
 import type { Json } from "../../wire/json.ts";
 import type { WritableObject } from "../../wire/json-write.ts";
 import { asString, type Fields } from "../../wire/unknown.ts";
+import { malformed } from "../reply-failures.ts";
 import { decodeItem, itemType } from "./decode-items.ts";
 import { namespaceOf } from "./decode-tools.ts";
 
@@ -11,10 +11,6 @@ import { namespaceOf } from "./decode-tools.ts";
 export type Channel = "content" | "summary";
 
 const MAX_PARTS = 1024;
-
-export function malformed(problem: string): FailureError {
-  return new FailureError({ kind: "malformed_reply", message: `The provider's stream is malformed: ${problem}.` });
-}
 
 /** An index must be near those seen so far: clients allocate arrays by it. */
 export function checkIndex(value: unknown, limit: number): number {

@@ -1,14 +1,15 @@
 import type { Frame, ReplyEvent, StopReason, Usage } from "../../conversation/events.ts";
-import { type Failure, failureOf } from "../../conversation/failure.ts";
+import type { Failure } from "../../conversation/failure.ts";
 import type { ModelRequest } from "../../conversation/request.ts";
 import { Json } from "../../wire/json.ts";
 import { type WritableObject, writeJson } from "../../wire/json-write.ts";
 import { asFields, asList, asNumber, asString, type Fields, parseJson } from "../../wire/unknown.ts";
 import type { ReplyReader } from "../codec.ts";
+import { malformed, readingFailure, STREAM_CUT } from "../reply-failures.ts";
 import { classifyError } from "./classify.ts";
 import { itemType } from "./decode-items.ts";
 import { plain } from "./members.ts";
-import { type Channel, checkIndex, malformed, OpenItem } from "./open-item.ts";
+import { type Channel, checkIndex, OpenItem } from "./open-item.ts";
 import { readUsage } from "./usage.ts";
 
 const ADDED = "response.output_item.added";
@@ -55,16 +56,14 @@ export class ResponsesReader implements ReplyReader {
       if (this.#unary) this.#compacted(event, frame);
       else this.#dispatch(asString(event.type) ?? frame.event ?? (event.error ? "error" : ""), event, frame);
     } catch (error) {
-      const failure = failureOf(error);
-      // The item decoder blames a field as if a client had sent it.
-      this.#fail(failure.kind === "malformed_reply" ? failure : malformed(failure.message.replace(/\.$/, "")).failure);
+      this.#fail(readingFailure(error));
     }
   }
 
   finish(events: ReplyEvent[]): void {
     if (this.#state === "over") return;
     this.#events = events;
-    this.#fail({ kind: "cut", message: "The provider closed the stream before the response was complete." });
+    this.#fail(STREAM_CUT);
   }
 
   #dispatch(type: string, event: Fields, frame: Frame): void {

@@ -1,22 +1,18 @@
 import { inputTokens, type Usage } from "../../conversation/events.ts";
 import type { WritableObject } from "../../wire/json-write.ts";
-import { asFields, asNumber } from "../../wire/unknown.ts";
+import { asFields } from "../../wire/unknown.ts";
+import { usageFrom } from "../openai-usage.ts";
 
-/** The cache counts are details inside `input_tokens`. */
 export function readUsage(value: unknown): Usage | undefined {
   const usage = asFields(value);
-  const input = asNumber(usage?.input_tokens);
-  if (usage === undefined || input === undefined) return undefined;
-  const details = asFields(usage.input_tokens_details);
-  const cacheRead = asNumber(details?.cached_tokens) ?? 0;
-  const cacheWrite = asNumber(details?.cache_write_tokens) ?? 0;
-  return {
-    uncached: Math.max(0, input - cacheRead - cacheWrite),
-    cacheRead,
-    cacheWrite,
-    output: asNumber(usage.output_tokens) ?? 0,
-    reasoning: asNumber(asFields(usage.output_tokens_details)?.reasoning_tokens),
-  };
+  const details = asFields(usage?.input_tokens_details);
+  return usageFrom({
+    input: usage?.input_tokens,
+    cacheRead: details?.cached_tokens,
+    cacheWrite: details?.cache_write_tokens,
+    output: usage?.output_tokens,
+    reasoning: asFields(usage?.output_tokens_details)?.reasoning_tokens,
+  });
 }
 
 /** Codex repeats the whole request if `total_tokens` or `cached_tokens` is missing. */
