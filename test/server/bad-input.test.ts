@@ -44,6 +44,10 @@ describe.each([
   });
 });
 
+test("a body that starts with a byte order mark is read", async () => {
+  expect((await gateway.post("/v1/responses", `\uFEFF${valid}`)).status).toBe(200);
+});
+
 test("x-api-key and Authorization may agree, and may not conflict", async () => {
   expect((await ask(gateway, { "x-api-key": "one", ...bearer("one") })).status).toBe(200);
   expect((await ask(gateway, { "x-api-key": "throughline-no-login", ...bearer("one") })).status).toBe(200);

@@ -1,5 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import Anthropic from "@anthropic-ai/sdk";
+import OpenAI from "openai";
 import { expect, test } from "vitest";
 import { startSimulator } from "../../src/simulator/index.ts";
 import { createAgent } from "../support/agents.ts";
@@ -121,6 +123,20 @@ test("a key with a list of models sees and uses only those", async () => {
     status: 403,
     message: expect.stringContaining(MODEL),
   });
+});
+
+test("both vendors' SDKs list the models, with a key in their usual header", async () => {
+  const { gateway } = await rig({ aliases: { cheap: "google/gemini-2.5-flash" } });
+  const apiKey = (await keyOf(gateway)).secret;
+  const lists = [
+    new OpenAI({ baseURL: `${gateway.url}/v1`, apiKey }).models.list(),
+    new Anthropic({ baseURL: gateway.url, apiKey, authToken: null }).models.list(),
+  ];
+  for (const list of lists) {
+    const ids = [];
+    for await (const { id } of list) ids.push(id);
+    expect(ids).toContain("cheap");
+  }
 });
 
 test("a key that has spent its cap is refused until midnight UTC, also after a restart", async () => {

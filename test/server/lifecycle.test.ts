@@ -84,8 +84,8 @@ test("past its number of turns a node answers 503 with a retry time, and recover
   expect([shed.status, shed.headers.get("retry-after")]).toEqual([503, "1"]);
   expect(await statusOf(gateway.request("/readyz"))).toBe(200);
   held.release();
-  await (await running).text();
-  expect(await statusOf(ask(gateway))).toBe(200);
+  expect(await statusOf(running)).toBe(200);
+  await expect.poll(() => statusOf(ask(gateway)), { timeout: 30_000 }).toBe(200);
 });
 
 test("past its bytes a node sheds large requests, and an abandoned upload gives its share back", async () => {

@@ -1,9 +1,7 @@
 import { invalidRequest } from "../../conversation/failure.ts";
+import { NO_LOGIN } from "../../providers/credentials.ts";
 import { type Headers, header } from "../../wire/headers.ts";
 import { KEY_PREFIX } from "./keys.ts";
-
-/** What `throughline run` gives an agent that will not start without a credential. It stands for none. */
-const NO_LOGIN = "throughline-no-login";
 
 export interface Credentials {
   /** A client key or the admin token, not yet checked. */

@@ -57,5 +57,7 @@ export function withJoined<Result>(chunks: Buffer[], use: (bytes: Buffer) => Res
   }
   let offset = 0;
   for (const chunk of chunks.splice(0)) offset += chunk.copy(buffer, offset);
-  return use(buffer.subarray(0, size));
+  // A file saved on Windows may start with a byte order mark, which a parser may ignore: RFC 8259, section 8.1.
+  const marked = size >= 3 && buffer.readUIntBE(0, 3) === 0xefbbbf;
+  return use(buffer.subarray(marked ? 3 : 0, size));
 }
