@@ -155,6 +155,22 @@ test("setup codex and its undoing first say which conversations would be hidden 
   expect(resumed.stdout, resumed.output).toContain("Again.");
 });
 
+test("undoing names the threads that hold state of ours, and no others", async () => {
+  const { user } = await geminiUser();
+  const env = { CODEX_API_KEY: "sk-own" };
+  await user.throughline(["setup", "codex"], { env });
+  const converse = async (model) => {
+    const { output } = await user.start("codex", [...EXEC, "--model", model, "Hello."], { env });
+    return /session id: (\S+)/.exec(output)![1];
+  };
+  const [own, foreign] = [await converse("gpt-5.5"), await converse(MODEL)];
+
+  const { code, stderr } = await user.throughline(["setup", "codex", "--undo"]);
+  expect(code).toBe(1);
+  expect(stderr).toContain(foreign);
+  expect(stderr).not.toContain(own);
+});
+
 test("setup claude keeps the login and the user's own keys, and leaves alone a file that does not parse", async () => {
   const { user, claude } = await geminiUser();
   write(user.claudeFile, '{ "env": oops }');
