@@ -1,6 +1,6 @@
 import type { Sql } from "../sql.ts";
-import { keysSchema } from "./keys.ts";
 import { accountsSchema } from "./accounts.ts";
+import { keysSchema } from "./keys.ts";
 import { memorySchema } from "./memory.ts";
 import { responsesSchema } from "./responses.ts";
 import { threadsSchema } from "./threads.ts";
