@@ -3,6 +3,7 @@ import { read, write } from "../sql.ts";
 import { listTable } from "./lists.ts";
 
 const PRUNE_BATCH = 2_000;
+const TRANSCRIPT_BATCH = 20;
 const MAX_COMPACTIONS = 8;
 
 /** For each key, the thread's own row, else another thread's: a fork holds values that were issued to its parent. */
@@ -43,5 +44,10 @@ export const pruneLedger = write(async (sql, { before }: { before: number }) => 
        (SELECT tenant, key, thread FROM ledger WHERE used_at < ? LIMIT ${PRUNE_BATCH})`,
     [before],
   );
-  return entries + (await sql.run("DELETE FROM compacted WHERE created_at < ?", [before]));
+  const transcripts = await sql.run(
+    `DELETE FROM compacted WHERE (tenant, key, thread) IN
+       (SELECT tenant, key, thread FROM compacted WHERE created_at < ? LIMIT ${TRANSCRIPT_BATCH})`,
+    [before],
+  );
+  return entries + transcripts;
 });
