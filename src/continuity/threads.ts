@@ -121,7 +121,7 @@ export class Threads {
       protocol: client.protocol,
       project: projectOf(headers, client.hints),
       directory: storable(client.hints.workingDirectory),
-      prompt: run === undefined || state?.record.prompt ? null : storable(arrival.title(history)),
+      prompt: run === undefined ? null : storable(arrival.title(history)),
       runId: run ?? null,
       noStore,
       at: this.#now(),

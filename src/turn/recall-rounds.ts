@@ -133,6 +133,11 @@ export class RecallRounds {
     clearTimeout(this.#deadline);
   }
 
+  /** Notes that the reply could not be committed or sent, if it had a round. */
+  undelivered(): void {
+    if (this.#session !== undefined && !this.#context.signal.aborted) this.#record("delivery");
+  }
+
   failure(category: RecallFailure): FailureError {
     this.#record(category);
     const failure: Failure = { kind: "provider_error", message: "recall continuation failed" };

@@ -105,7 +105,7 @@ export class Turn {
   }
 
   async #finish(end: End): Promise<void> {
-    const { context, barrier, capture } = this.#stage;
+    const { context, barrier, capture, recall } = this.#stage;
     const { changes } = context.transaction;
     if (end.stop !== "tool_calls" && end.stop !== "pause") changes.endsRun = context.run;
     if (barrier.leavesNothing(end)) {
@@ -113,7 +113,12 @@ export class Turn {
       capture.discard();
     }
     context.recorder.record.stop = end.stop;
-    await barrier.end(end);
+    try {
+      await barrier.end(end);
+    } catch (error) {
+      recall.undelivered();
+      throw error;
+    }
   }
 
   async #attemptFirst(target: Target, cause: Cause): Promise<Outcome<Step | End>> {

@@ -149,6 +149,14 @@ describe("a round that fails", () => {
     expect(await search("aardvark")).toEqual([]);
   });
 
+  test("a commit that fails is a failure of delivery", async () => {
+    const agent = world.agent("responses", "chat", { stream: false, headers });
+    vi.spyOn(world.gateway.services.store, "commitTurn").mockRejectedValueOnce(new Error("The disk is full."));
+    world.sims.chat.reply({ calls: [recall()] }, "Orla.");
+    expect((await agent.run("Go.")).ok).toBe(false);
+    expect((await world.turns(agent.thread, 1))[0].recall.failure).toBe("delivery");
+  });
+
   test("a stream that is cut after its recall call runs no recall", async () => {
     const searches = vi.spyOn(world.gateway.services.store, "searchMemories");
     world.sims.messages.reply({ calls: [recall()], fault: { type: "cut", afterItems: 2 } });

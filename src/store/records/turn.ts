@@ -95,7 +95,6 @@ export type RecallFailure =
   | "follow_up_protocol"
   | "follow_up_failed"
   | "follow_up_missing_output"
-  | "follow_up_incomplete_arguments"
   | "depth_exhausted"
   | "resource_limit"
   | "delivery"
