@@ -1,0 +1,37 @@
+import { median } from "./figures.ts";
+import type { Sample, Trial } from "./workload.ts";
+
+export interface Effort {
+  /** In each round. */
+  readonly turns: number;
+  readonly rounds: number;
+}
+
+/** Samples the trials in turn, round after round, so that a busy moment falls on all alike. CPU is the median round's. */
+export async function compare(
+  trials: readonly Trial[],
+  { turns, rounds }: Effort,
+  pace?: (on: boolean) => Promise<unknown>,
+): Promise<Map<Trial, Sample>> {
+  const samples = new Map<Trial, Sample[]>(trials.map((trial) => [trial, []]));
+  for (let round = 0; round < rounds; round++) {
+    for (const [trial, taken] of samples) {
+      // A peer's turns take several times as long, so fewer of them fill as many ticks of the clock.
+      const threads = await trial.prepare(Math.ceil(trial.lane.subject.isPeer ? turns / 4 : turns));
+      await pace?.(true);
+      taken.push(await trial.measure(threads));
+      await pace?.(false);
+    }
+  }
+  const summary = (taken: readonly Sample[]): Sample => ({
+    cpuMsPerTurn: median(taken.map((sample) => sample.cpuMsPerTurn)),
+    firstDeltaMs: taken.flatMap((sample) => sample.firstDeltaMs),
+  });
+  return new Map([...samples].map(([trial, taken]) => [trial, summary(taken)]));
+}
+
+/** Until the compiler has seen every path that will be measured. */
+export async function warmUp(trials: readonly Trial[], turnsPerSubject: number): Promise<void> {
+  const sharing = (trial: Trial) => trials.filter(({ lane }) => lane.subject === trial.lane.subject).length;
+  for (const trial of trials) await compare([trial], { turns: turnsPerSubject / sharing(trial), rounds: 1 });
+}

@@ -1,0 +1,130 @@
+import { drawChart } from "../chart.ts";
+import { compare, type Effort, warmUp } from "../compare.ts";
+import { atMost, figure, median, percentile, table } from "../figures.ts";
+import { plainRoute, type Route } from "../routes.ts";
+import { type Findings, progress, type Run, type Verdict } from "../run.ts";
+import { type Subject, startFloor } from "../subject.ts";
+import { type Lane, laneOf } from "../thread.ts";
+import { nameOf, type Sample, SIZES, Trial, type Workload } from "../workload.ts";
+
+const PACE_MS = 2;
+const WARM_UP_TURNS = { "4KB": 2_000, "400KB": 480 } as const;
+
+/** Most goes to the workloads that have a target. */
+const EFFORT: Readonly<Record<string, Effort>> = {
+  "growing-4KB": { turns: 100, rounds: 1 },
+  "growing-400KB": { turns: 96, rounds: 3 },
+  "growing-4MB": { turns: 24, rounds: 3 },
+  "cold-4KB": { turns: 100, rounds: 1 },
+  "cold-400KB": { turns: 48, rounds: 3 },
+  "cold-4MB": { turns: 8, rounds: 1 },
+  "growing-400KB-paced": { turns: 32, rounds: 1 },
+  "cold-400KB-paced": { turns: 16, rounds: 1 },
+};
+
+/** One route's samples of one workload. */
+type Row = { readonly route: Route; readonly lossy: boolean } & Record<"direct" | "pipe" | "parse" | "own", Sample> & {
+    readonly peer: Sample | undefined;
+  };
+
+/** CPU per turn and time to the first delta, for every workload. One process of each subject serves all routes. */
+export async function cost(run: Run): Promise<Findings> {
+  const { upstream, routes, scale } = run;
+  const [pipe, parse] = [await startFloor("pipe", upstream), await startFloor("parse", upstream)];
+  const own = await run.startGateway();
+  const peer = await run.startPeer?.();
+  const plain = [...new Set(routes.map(({ client }) => plainRoute(client)))];
+  const lanes = [
+    ...[upstream, pipe, parse].flatMap((subject) => plain.map((route) => laneOf(subject, route))),
+    ...[own, peer].flatMap((subject) => (subject ? routes.map((route) => laneOf(subject, route)) : [])),
+  ];
+  const trialsOf = (workload: Workload) => lanes.map((lane) => new Trial(lane, workload));
+
+  progress("cost: warming up");
+  for (const size of ["4KB", "400KB"] as const)
+    await warmUp(trialsOf({ kind: "growing", size, paced: false }), WARM_UP_TURNS[size] * scale);
+  await warmUp(trialsOf({ kind: "cold", size: "400KB", paced: false }), 100 * scale);
+
+  const results = new Map<string, Row[]>();
+  for (const workload of run.workloads) {
+    progress(`cost: ${nameOf(workload)}`);
+    for (const lane of lanes) lane.lossyTurns = 0;
+    const { turns, rounds } = EFFORT[nameOf(workload)] as Effort;
+    const pace = workload.paced ? (on: boolean) => upstream.pace(on ? PACE_MS : 0) : undefined;
+    const samples = [...(await compare(trialsOf(workload), { turns: turns * scale, rounds }, pace))];
+    const find = (subject: Subject | undefined, route: Route) =>
+      samples.find(([{ lane }]) => lane.subject === subject && lane.route === route)?.[1];
+    const floor = (subject: Subject, route: Route) => find(subject, plainRoute(route.client)) as Sample;
+    const isLossy = (route: Route) => lanes.some((lane: Lane) => lane.route === route && lane.lossyTurns > 0);
+    const rows = routes.map((route) => ({
+      ...{ route, lossy: isLossy(route), own: find(own, route) as Sample, peer: find(peer, route) },
+      ...{ direct: floor(upstream, route), pipe: floor(pipe, route), parse: floor(parse, route) },
+    }));
+    results.set(nameOf(workload), rows);
+  }
+  for (const subject of [pipe, parse, own, peer]) await subject?.stop();
+
+  const peerName = peer?.name ?? "peer";
+  return {
+    verdicts: verdictsOn(results, peerName),
+    tables: [...results].map(([name, rows]) => tableOf(name, rows, peerName)),
+    chart: chartOf(results, peerName),
+  };
+}
+
+const cpu = (sample: Sample | undefined) => sample?.cpuMsPerTurn ?? Number.NaN;
+
+function added({ direct }: Row, sample: Sample | undefined, share = 0.5): number {
+  return percentile(sample?.firstDeltaMs ?? [], share) - median(direct.firstDeltaMs);
+}
+
+function verdictsOn(results: ReadonlyMap<string, Row[]>, peer: string): Verdict[] {
+  const ratios = (workload: string, of: (row: Row) => number) => results.get(workload)?.map(of) ?? [];
+  const toParse = (row: Row) => cpu(row.own) / cpu(row.parse);
+  const toPeer = (row: Row) => added(row, row.own) / added(row, row.peer);
+  return [
+    atMost("CPU, growing 400 KB", 1, "× parse", ratios("growing-400KB", toParse)),
+    atMost("CPU, growing 400 KB, paced", 1, "× parse", ratios("growing-400KB-paced", toParse)),
+    atMost(
+      "CPU, growing 4 MB",
+      3,
+      "× pipe",
+      ratios("growing-4MB", (row) => cpu(row.own) / cpu(row.pipe)),
+    ),
+    atMost("CPU, cold 400 KB", 1.5, "× parse", ratios("cold-400KB", toParse)),
+    atMost("CPU, cold 400 KB, paced", 1.5, "× parse", ratios("cold-400KB-paced", toParse)),
+    atMost("added time to first delta, growing 400 KB", 0.5, `× ${peer}`, ratios("growing-400KB", toPeer)),
+  ];
+}
+
+function tableOf(workload: string, rows: readonly Row[], peer: string): string {
+  const delays = (row: Row, sample: Sample | undefined) =>
+    `${figure(added(row, sample))} / ${figure(added(row, sample, 0.99))}`;
+  const cpus = ["pipe", "parse", "Throughline", peer].map((name) => `CPU: ${name}`);
+  const waits = ["parse", "Throughline", peer].map((name) => `wait: ${name}`);
+  return table(
+    workload,
+    ["route", ...cpus, ...waits],
+    rows.map((row) => [
+      row.route.name,
+      ...[row.pipe, row.parse, row.own].map((sample) => figure(cpu(sample))),
+      figure(cpu(row.peer)) + (row.lossy ? " †" : ""),
+      ...[row.parse, row.own, row.peer].map((sample) => delays(row, sample)),
+    ]),
+  );
+}
+
+function chartOf(results: ReadonlyMap<string, Row[]>, peer: string): string {
+  const names = { peer, parse: "parse", own: "Throughline", pipe: "pipe" } as const;
+  const panels = ["growing", "cold"].map((kind) => ({
+    title: `${kind} thread`,
+    series: (["peer", "parse", "own", "pipe"] as const).map((subject) => ({
+      name: names[subject],
+      points: Object.entries(SIZES).map(([size, bytes]) => ({
+        ...{ label: size.replace(/\d+/, "$& "), x: bytes },
+        values: (results.get(`${kind}-${size}`) ?? []).map((row) => cpu(row[subject])).filter((value) => value > 0),
+      })),
+    })),
+  }));
+  return drawChart("CPU per turn (ms) against the size of the history: median and range over the routes", panels);
+}
