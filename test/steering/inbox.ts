@@ -1,4 +1,8 @@
-import type { TestGateway } from "../support/gateway.ts";
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { expect } from "vitest";
+import type { Simulator } from "../../src/simulator/index.ts";
+import { CLI, type TestGateway } from "../support/gateway.ts";
 
 type Api = Pick<TestGateway, "api">;
 
@@ -13,4 +17,26 @@ export const showThread = async (gateway: Api, thread: string | undefined) => (a
 export async function states(gateway: Api, thread: string | undefined) {
   const { entries } = await (await gateway.api(`${path(thread)}/inbox`)).json();
   return Object.fromEntries(entries.map((entry: any) => [entry.id, entry.state]));
+}
+
+/** `throughline steer`, typed in that directory. Resolves to the entry. */
+export async function steerFrom(cwd: string, { env }: Pick<TestGateway, "env">, ...args: string[]) {
+  const { stdout } = await promisify(execFile)(process.execPath, [CLI, "steer", "--json", ...args], { cwd, env });
+  return JSON.parse(stdout);
+}
+
+/** Of a real client's history, the tools' results and the sentences that a test wrote `<Like this.>` */
+export const saidIn = (history: string[]) =>
+  history.flatMap((line) => {
+    const [role] = line.split(":");
+    if (role === "result") return role;
+    return [...line.matchAll(/<([A-Z][\w ]+\.)>/g)].map(([, sentence]) => `${role}: ${sentence}`);
+  });
+
+export function expectStablePrefix(requests: Simulator["requests"]) {
+  for (const [at, { view }] of requests.slice(1).entries()) {
+    const earlier = requests[at]!.view!;
+    expect(view!.tools).toEqual(earlier.tools);
+    expect(view!.history.slice(0, earlier.history.length)).toEqual(earlier.history);
+  }
 }
