@@ -1,4 +1,5 @@
 import { type Item, isFromModel, isInstruction, textOf } from "../conversation/items.ts";
+import { memoize } from "../conversation/memoize.ts";
 import type { ThreadHints } from "../conversation/request.ts";
 import { digest } from "../wire/digest.ts";
 import { type Headers, header } from "../wire/headers.ts";
@@ -39,14 +40,22 @@ export function storable(text: string | undefined): string | null {
   return text ? text.slice(0, 1_000).replaceAll("\0", "").toWellFormed() : null;
 }
 
-/** The position of the prompt that began the current run. User text beside a tool's result is the client's own. */
-export function promptOf({ items }: History): number {
+/** Claude Code puts this note between the results of an interrupted run and the next prompt. */
+const followsInterruption = memoize(
+  (item: Item) => item.type === "message" && textOf(item.parts).includes("[Request interrupted by user"),
+);
+
+/** The position of the prompt that began the current run. Other user text beside a tool's result is the client's own. */
+function promptOf({ items }: History): number {
   let prompt = -1;
   for (let at = items.length - 1; at >= 0; at--) {
     const item = items[at] as Item;
     if (item.type === "tool_result") prompt = -1;
     else if (isFromModel(item) && prompt >= 0) break;
-    else if (item.type === "message" && item.role === "user" && prompt < 0) prompt = at;
+    else if (item.type === "message" && item.role === "user") {
+      if (prompt < 0) prompt = at;
+      if (followsInterruption(item)) break;
+    }
   }
   return prompt;
 }

@@ -90,7 +90,7 @@ export class Trail {
   }
 
   /** Stages the splices that a finished item now depends on. At the reply's end, also those that trail its last item. */
-  stageSplices(atEnd: boolean): NewSplice[] {
+  stageSplices(atEnd: boolean): void {
     const lastAnchor = this.#marks.findLastIndex(isAnchor);
     const staged: NewSplice[] = [];
     for (const draft of lastAnchor < 0 ? [] : this.#drafts) {
@@ -104,7 +104,6 @@ export class Trail {
       this.#staged.add(draft.id);
     }
     this.#transaction.changes.splices.push(...staged);
-    return staged;
   }
 
   #push(mark: Mark): void {

@@ -1,9 +1,9 @@
 import { type Anchor, endOf, type Splice, spliceRowOf } from "../continuity/splices.ts";
-import { promptOf } from "../continuity/thread-id.ts";
 import type { Joined } from "../continuity/threads.ts";
 import type { Trail } from "../continuity/trail.ts";
-import { type Item, isFromModel, textMessage } from "../conversation/items.ts";
+import { type Item, isFromModel, textMessage, textOf } from "../conversation/items.ts";
 import { mintToken } from "../conversation/tokens.ts";
+import { withoutBoilerplate } from "../memory/boilerplate.ts";
 import type { InboxEntry } from "../store/records/threads.ts";
 import type { Store } from "../store/store.ts";
 import { digest } from "../wire/digest.ts";
@@ -11,6 +11,9 @@ import type { Claims } from "./claims.ts";
 import { dueAtCall, dueAtPrompt, dueAtStop } from "./due.ts";
 
 const messageOf = ({ text }: InboxEntry): Item => ({ ...textMessage("user", text), spliced: true });
+
+const isUsersOwn = (item: Item) =>
+  item.type === "message" && item.role === "user" && /\S/.test(withoutBoilerplate(textOf(item.parts)));
 
 /** Delivers a thread's inbox during one turn. Each entry becomes one splice, whose commit is also its receipt. */
 export class Steering {
@@ -32,13 +35,19 @@ export class Steering {
   atStart(): Splice[] {
     const { history, pending, run } = this.#joined;
     if (run === undefined || pending.length === 0) return [];
-    const prompt = promptOf(history);
-    const startsRun = prompt > history.items.findLastIndex(isFromModel);
-    const { ahead, after } = startsRun ? dueAtPrompt(pending, run) : { ahead: [], after: dueAtCall(pending, run) };
-    return [
-      ...this.#splice(ahead, { key: history.keys[prompt] ?? "", side: "before" }),
-      ...this.#splice(after, { key: history.keys[endOf(history)] ?? "", side: "after" }),
-    ];
+    const { items, keys } = history;
+    const end = endOf(history);
+    const afterEnd = { key: keys[end] ?? "", side: "after" } as const;
+    const { ahead, after } = dueAtPrompt(pending, run);
+    if (items[end]?.type !== "message" || isFromModel(items[end])) {
+      // A run that was interrupted in its tool loop leaves the next prompt right behind the results.
+      const startsRun = items.slice(end + 1).some(isUsersOwn);
+      return this.#splice(startsRun ? [...ahead, ...after] : dueAtCall(pending, run), afterEnd, null);
+    }
+    // Claude Code takes back a prompt that is interrupted before any answer. The reply before it shows that it did.
+    const reply = items.findLastIndex((item) => isFromModel(item) && item.type !== "reasoning");
+    const origin = keys[reply] || null;
+    return [...this.#splice(ahead, { ...afterEnd, side: "before" }, origin), ...this.#splice(after, afterEnd, origin)];
   }
 
   /** Adds what is due to the reply's trail, for a follow-up to carry, and returns the messages. */
@@ -59,7 +68,7 @@ export class Steering {
     for (const release of this.#taken.values()) release();
   }
 
-  #splice(entries: readonly InboxEntry[], anchor: Anchor): Splice[] {
+  #splice(entries: readonly InboxEntry[], anchor: Anchor, origin: string | null): Splice[] {
     const { transaction } = this.#joined;
     // The inbox was read before the splices, so it may list as pending what they show to be adopted.
     const isAdopted = (entry: InboxEntry) =>
@@ -67,7 +76,7 @@ export class Steering {
     const due = anchor.key === "" ? [] : entries.filter((entry) => !isAdopted(entry));
     return this.#claim(due, `${anchor.side} ${anchor.key}`).map(({ entry, id }) => {
       const insertions = [{ anchor, items: [messageOf(entry)] }];
-      const splice = { id, kind: "steering", state: "committed", origin: null, insertions } as const;
+      const splice = { id, kind: "steering", state: "committed", origin, insertions } as const;
       transaction.changes.splices.push({ ...spliceRowOf(splice), entry: entry.id });
       return splice;
     });

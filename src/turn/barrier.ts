@@ -72,7 +72,8 @@ export class Barrier {
   async #commit(atEnd: boolean): Promise<void> {
     const { transaction, trail, signal, committed } = this.#options;
     signal.throwIfAborted();
-    for (const { id, origin } of trail.stageSplices(atEnd)) if (origin !== null) this.provisional.push(id);
+    trail.stageSplices(atEnd);
+    for (const { id, origin } of transaction.changes.splices) if (origin !== null) this.provisional.push(id);
     const adopted = transaction.changes.splices.filter((splice) => splice.entry !== undefined).length;
     await transaction.commit();
     committed(adopted);

@@ -54,7 +54,7 @@ export class Turn {
   }
 
   async run(): Promise<void> {
-    const { context, barrier, recall } = this.#stage;
+    const { barrier, recall } = this.#stage;
     const first = await this.#attempts.run("first", (target, cause) => this.#attemptFirst(target, cause));
     let end = first instanceof Step ? first.end : first;
     for (let step = first instanceof Step ? first : undefined; step !== undefined; ) {
@@ -66,11 +66,17 @@ export class Turn {
       step = await (cause === "recall" ? recall.followUp(followUp) : followUp());
     }
     await this.#finish(end);
-    if (barrier.provisional.length === 0 || context.signal.aborted) return;
+    await this.#noteDelivery();
+  }
+
+  /** The client has its reply, and so the splices of this turn stand, as do those that an interrupted one left. */
+  async #noteDelivery(): Promise<void> {
+    const { context, barrier } = this.#stage;
+    const left = context.splices.filter(({ state, origin }) => state === "committed" && origin !== null);
+    const ids = [...barrier.provisional, ...(context.run === undefined ? [] : left.map(({ id }) => id))];
+    if (ids.length === 0 || context.signal.aborted) return;
     // If this is lost, a rewind is taken for a lost reply, and delivers the entry again to a history that lacks it.
-    await context.store
-      .markSplicesDelivered({ ...context.transaction.key, ids: barrier.provisional })
-      .catch(() => undefined);
+    await context.store.markSplicesDelivered({ ...context.transaction.key, ids }).catch(() => undefined);
   }
 
   /** Releases a step that has ended, and says what follow-up it needs, if any. */

@@ -1,8 +1,8 @@
 import type { Config } from "../config/schema.ts";
 import type { History } from "../continuity/keys.ts";
 import { openingTexts, THREAD_HEADER } from "../continuity/thread-id.ts";
-import { Threads } from "../continuity/threads.ts";
-import { FailureError, failureOf } from "../conversation/failure.ts";
+import { type Joined, Threads } from "../continuity/threads.ts";
+import { FailureError, type FailureKind, failureOf } from "../conversation/failure.ts";
 import { Claims } from "../inbox/claims.ts";
 import { Steering } from "../inbox/steering.ts";
 import { withoutBoilerplate } from "../memory/boilerplate.ts";
@@ -20,6 +20,14 @@ import { Turn } from "./turn.ts";
 const TITLE_LENGTH = 200;
 /** Redaction must see a secret whole, so it gets more than the title will hold. */
 const REDACTED_LENGTH = 8_000;
+/** After these an agent waits for its user. */
+const FINAL_FAILURES = new Set<FailureKind>([
+  "cancelled",
+  "invalid_request",
+  "unauthenticated",
+  "forbidden",
+  "quota_exhausted",
+]);
 
 export interface TurnsOptions {
   readonly store: Store;
@@ -57,6 +65,7 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
     const { id: thread, epoch, affinity, project } = joined.transaction.state.record;
     outlet.headers[THREAD_HEADER] = thread;
     Object.assign(recorder.record, { thread, epoch, run: joined.run, project: project ?? undefined });
+    parts.joined = joined;
 
     const plan = await router.plan({
       ...query,
@@ -89,9 +98,10 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
     if (input.signal.aborted) leave();
     input.signal.addEventListener("abort", leave);
 
+    const parts: Parts = { outlet, recorder, controller };
     let error: unknown;
     try {
-      await answer(input, settings, { outlet, recorder, controller });
+      await answer(input, settings, parts);
     } catch (thrown) {
       error = thrown;
       outlet.fail(failureOf(error));
@@ -100,6 +110,7 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
       input.signal.removeEventListener("abort", leave);
     }
     const failure = error === undefined ? undefined : failureOf(error);
+    if (failure !== undefined && FINAL_FAILURES.has(failure.kind)) await endRun(parts.joined);
     await recorder.finish(settings.router, failure, error instanceof FailureError ? undefined : error);
   }
 
@@ -110,6 +121,12 @@ interface Parts {
   readonly outlet: Outlet;
   readonly recorder: Recorder;
   readonly controller: AbortController;
+  joined?: Joined;
+}
+
+/** Otherwise the thread would pass for running, beside the agent that the user starts next. A retry reopens the run. */
+async function endRun(joined: Joined | undefined): Promise<void> {
+  if (joined?.run !== undefined) await joined.transaction.commitAlone({ endsRun: joined.run }).catch(() => undefined);
 }
 
 function roleOf({ client: { hints } }: TurnInput): RouteQuery["role"] {

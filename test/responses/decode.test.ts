@@ -103,6 +103,12 @@ describe("the thread", () => {
     ["a fork", codex({ session_id: "s", thread_id: "f" }), {}, { thread: "f", agent: undefined }],
     ["a sub-agent", codex({ session_id: "s", thread_id: "a", parent_thread_id: "s" }), {}, { thread: "s", agent: "a" }],
     ["a compaction", codex({ thread_id: "s", request_kind: "compaction" }), {}, { purpose: "compaction" }],
+    [
+      "a title",
+      codex({ thread_id: "t", request_kind: "turn", thread_source: "thread_title" }),
+      {},
+      { purpose: "side" },
+    ],
     ["a helper with its parent's id", {}, { "thread-id": "s", "x-openai-subagent": "guardian" }, { purpose: "side" }],
     ["a frame on an older socket", codex({ thread_id: "new" }), { "thread-id": "old" }, { thread: "new" }],
     ["opencode", {}, { "x-session-id": "o" }, { thread: "o" }],

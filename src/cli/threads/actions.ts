@@ -11,7 +11,7 @@ interface Options {
 }
 
 export async function list({ tenant, limit, json }: Options & { limit: number }): Promise<void> {
-  const threads = await withStore((store) => store.listThreads({ tenant, limit, offset: 0 }));
+  const threads = await withStore((store) => store.listThreads({ tenant, withRun: true, limit, offset: 0 }));
   if (json) printJson(threads.map(threadView));
   else if (threads.length === 0) print("There is no thread yet. Start an agent with `throughline run codex`.");
   else print(formatTable(threads, THREAD_COLUMNS));

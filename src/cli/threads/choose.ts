@@ -1,4 +1,5 @@
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { unknownThread } from "../../inbox/admit.ts";
 import type { ThreadKey, ThreadRecord } from "../../store/records/threads.ts";
 import type { Store } from "../../store/store.ts";
@@ -41,10 +42,13 @@ const choice = (problem: string, candidates: readonly ThreadRecord[]) =>
 
 const isSubAgent = ({ id, parent }: ThreadRecord) => parent !== null && id.startsWith(`${parent}/`);
 
+const recentThreads = (store: Store, tenant: string) =>
+  store.listThreads({ tenant, withRun: true, limit: RECENT_THREADS, offset: 0 });
+
 /** A thread by its id, or by the start of the id of just one. */
 export async function namedThread(store: Store, tenant: string, name: string): Promise<ThreadKey> {
   if (await store.getThread({ tenant, thread: name })) return { tenant, thread: name };
-  const recent = name === "" ? [] : await store.listThreads({ tenant, limit: RECENT_THREADS, offset: 0 });
+  const recent = name === "" ? [] : await recentThreads(store, tenant);
   const matches = recent.filter((thread) => thread.id.startsWith(name) && (name.includes("/") || !isSubAgent(thread)));
   if (matches.length > 1) throw choice(`Several threads start with ${JSON.stringify(name)}.`, matches);
   if (matches[0] === undefined) throw unknownThread(name);
@@ -53,14 +57,23 @@ export async function namedThread(store: Store, tenant: string, name: string): P
 
 /** The one agent that is running in the current directory. */
 export async function threadHere(store: Store, tenant: string): Promise<ThreadKey> {
-  const recent = await store.listThreads({ tenant, limit: RECENT_THREADS, offset: 0 });
-  const agents = recent.filter((thread) => !isSubAgent(thread) && thread.runId !== null);
+  const agents = (await recentThreads(store, tenant)).filter((thread) => !isSubAgent(thread));
   if (agents.length === 0) throw new Error("There is no thread yet. Start an agent through the gateway first.");
-  const here = resolved(process.cwd());
-  const running = agents.filter((thread) => isRunning(thread) && resolved(thread.directory ?? thread.project) === here);
+  const agentsIn = (directory: string | null) =>
+    agents.filter((thread) => directory !== null && resolved(thread.directory ?? thread.project) === directory);
+  const here = realpathSync.native(process.cwd());
+  // Wherever in a repository Codex was started, it names the root.
+  const [beside, atRoot] = [agentsIn(here), agentsIn(repositoryOf(here))];
+  const running = (beside.some(isRunning) ? beside : atRoot).filter(isRunning);
   if (running.length > 1) throw choice("Several agents are running in this directory.", running);
-  if (running[0] === undefined) throw choice("No agent is running in this directory.", agents);
+  if (running[0] === undefined)
+    throw choice("No agent is running in this directory.", [...new Set([...beside, ...atRoot, ...agents])]);
   return { tenant, thread: running[0].id };
+}
+
+function repositoryOf(directory: string): string | null {
+  if (existsSync(join(directory, ".git"))) return directory;
+  return dirname(directory) === directory ? null : repositoryOf(dirname(directory));
 }
 
 function resolved(directory: string | null): string | null {

@@ -28,11 +28,13 @@ export function readHints(body: Body, headers: Headers, items: readonly Item[]):
   const root = session === own ? parent : (session ?? parent);
   const isAgent = (parent !== undefined || role !== undefined) && root !== undefined && root !== own;
   const opening = readOpening(items);
+  // Codex asks for a title in an ordinary turn, of a thread made for that.
+  const isTitle = opening.title || field("thread_source") === "thread_title";
   return {
     thread: isAgent ? root : own,
     agent: isAgent ? own : undefined,
     run: field("turn_id"),
-    purpose: opening.title ? "side" : purposeOf(field("request_kind"), role, isAgent),
+    purpose: isTitle ? "side" : purposeOf(field("request_kind"), role, isAgent),
     workingDirectory: Object.keys(asFields(metadata.workspaces) ?? {})[0] ?? opening.directory,
   };
 }

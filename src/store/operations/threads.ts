@@ -123,16 +123,18 @@ async function inherit(sql: Sql, { tenant, thread, inherited }: ThreadEntrance, 
 export interface ThreadQuery {
   /** Every tenant's, if absent. */
   readonly tenant?: string;
+  /** Leaves out the threads that have had nothing but side requests. */
+  readonly withRun?: boolean;
   readonly limit: number;
   readonly offset: number;
 }
 
-export const listThreads = scan(async (sql, { tenant, limit, offset }: ThreadQuery) => {
+export const listThreads = scan(async (sql, { tenant, withRun, limit, offset }: ThreadQuery) => {
   const rows = await sql.all<Row & { pending: number }>(
     `SELECT ${COLUMNS},
        (SELECT COUNT(*) FROM inbox WHERE tenant = page.tenant AND thread = page.id AND state = 'pending') AS pending
      FROM (
-       SELECT * FROM threads ${tenant === undefined ? "" : "WHERE tenant = ?"}
+       SELECT * FROM threads WHERE ${tenant === undefined ? "TRUE" : "tenant = ?"} ${withRun ? "AND run IS NOT NULL" : ""}
        ORDER BY updated_at DESC, created_at DESC, id LIMIT ? OFFSET ?
      ) AS page ORDER BY updated_at DESC, created_at DESC, id`,
     [...(tenant === undefined ? [] : [tenant]), limit, offset],
