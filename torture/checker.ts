@@ -91,10 +91,12 @@ function* checkValues({ requests, values }: Evidence): Generator<Violation> {
 function* checkTenant(request: Request, { conversations }: Evidence): Generator<Violation> {
   const own = request.marks[0]?.conversation ?? "";
   const tenantOf = (conversation: string) => conversations.get(conversation)?.tenant;
+  // A summary that the gateway asks for quotes recall's results among the rest.
+  const recalled = [...request.recalled, ...(request.isSummary ? request.marks : [])];
   const leaks = [
-    ...request.marks.filter((mark) => mark.conversation !== own),
+    ...request.marks.filter((mark) => !request.isSummary && mark.conversation !== own),
     ...request.marks.filter((mark) => isBorrowed(request) && (isSteering(mark) || mark.kind === "recall")),
-    ...request.recalled.filter((mark) => mark.kind !== "borrowed" && tenantOf(mark.conversation) !== tenantOf(own)),
+    ...recalled.filter((mark) => mark.kind !== "borrowed" && tenantOf(mark.conversation) !== tenantOf(own)),
   ];
   for (const mark of leaks) yield ["values sent to the wrong tenant", writeMark(mark)];
 }
@@ -129,6 +131,7 @@ function* checkDelivery(name: string, conversation: Conversation, { requests }: 
     yield ["stuck threads", `${about}: ${conversation.stuck}`];
     return;
   }
+  if (conversation.underWay) return;
   const delivered = new Map<string, Mark & { places: Set<string> }>();
   for (const reply of conversation.histories.flat().filter(isAnswer)) {
     let place = "the start";

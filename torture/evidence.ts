@@ -36,6 +36,7 @@ export interface Conversation {
   readonly acknowledged: Mark[];
   /** The client's history before each compaction, and at the end. */
   readonly histories: Mark[][];
+  underWay?: boolean;
   /** Why the client gave up. */
   stuck?: string;
 }

@@ -25,9 +25,12 @@ const { store, sabotage, ...given } = new Command("npm run torture --")
   .parse()
   .opts<Omit<Settings, "store"> & { store?: StoreName; sabotage?: boolean }>();
 
-const settings = {
+const settings: Omit<Settings, "store"> = {
   ...given,
-  onProgress: ({ turns, kills }: { turns: number; kills: number }) => console.error(`${turns} turns, ${kills} kills`),
+  onProgress({ turns, kills }, violations) {
+    const example = violations.length > 0 ? `, such as ${violations.at(-1)?.join(": ")}` : "";
+    console.error(`${turns} turns, ${kills} kills, ${violations.length} violations${example}`);
+  },
 };
 const table: Record<string, Record<string, number>> = {};
 let passed = true;

@@ -55,9 +55,11 @@ export async function startProviders(seed: number, evidence: Evidence, onView: (
   return {
     simulators,
     config: { providers: Object.fromEntries(providers), combos: COMBOS },
-    async close() {
+    close: () => Promise.all(Object.values(simulators).map((simulator) => simulator.close())),
+    /** Brings the evidence up to date with what the simulators have issued and objected to. */
+    testify() {
+      evidence.complaints.length = 0;
       for (const [name, simulator] of Object.entries(simulators)) {
-        await simulator.close();
         for (const { kind, value, text } of simulator.issued) {
           if (kind === "reasoning" && replyOfThought(text) >= 0) evidence.values.set(value, replyOfThought(text));
         }

@@ -61,7 +61,7 @@ export class Session {
       stream,
     });
     const description = `${protocol}, ${stream ? "streamed" : "not streamed"}, ${tenant.name}, ${this.#agent.thread}`;
-    this.#seen = { tenant: tenant.name, description, acknowledged: [], histories: [] };
+    this.#seen = { tenant: tenant.name, description, acknowledged: [], histories: [], underWay: true };
     world.evidence.conversations.set(this.#name, this.#seen);
   }
 
@@ -81,6 +81,7 @@ export class Session {
     }
     await this.#steering;
     this.#seen.histories.push(this.#history());
+    this.#seen.underWay = false;
   }
 
   #mark = (kind: Kind, number: number) => writeMark({ conversation: this.#name, kind, number });

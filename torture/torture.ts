@@ -11,6 +11,8 @@ import { startTokenServer } from "./token-server.ts";
 
 export const DIST = fileURLToPath(new URL("../dist", import.meta.url));
 
+const PROGRESS_MS = 60_000;
+
 export interface Settings {
   readonly store: StoreName;
   readonly seed: number;
@@ -24,7 +26,7 @@ export interface Settings {
   readonly dist?: string;
   /** Leaves the home, with the gateways' log and the SQLite store, for a look afterwards. */
   readonly keep?: boolean;
-  onProgress?(counts: Chaos["counts"]): void;
+  onProgress?(counts: Chaos["counts"], violations: Violation[]): void;
 }
 
 export interface Outcome {
@@ -61,7 +63,11 @@ export async function torture(settings: Settings): Promise<Outcome> {
     cluster.api(admin, "/api/accounts", { provider: "chatgpt", tokens: tokens.login(account) });
   const isComplete = () => chaos.counts.turns >= settings.turns && chaos.counts.kills >= settings.kills;
   const isOver = () => isComplete() || Date.now() - started > settings.minutes * 60_000;
-  const progress = setInterval(() => settings.onProgress?.(chaos.counts), 30_000);
+  const judge = () => {
+    providers.testify();
+    return check({ ...evidence, crashes: cluster.crashes });
+  };
+  const progress = setInterval(() => settings.onProgress?.(chaos.counts, judge()), PROGRESS_MS);
   try {
     await cluster.start();
     const tenants = await Promise.all(["red", "blue"].map((name) => createTenant(cluster, name)));
@@ -74,9 +80,9 @@ export async function torture(settings: Settings): Promise<Outcome> {
     tokens.close();
     await Promise.all([providers.close(), database.close()]);
   }
-  evidence.crashes.push(...cluster.crashes);
+  const violations = judge();
   const figures = { ...figuresOf(evidence, chaos, providers), seconds: Math.round((Date.now() - started) / 1000) };
-  return { figures, violations: check(evidence), complete: isComplete(), evidence, home: cluster.home };
+  return { figures, violations, complete: isComplete(), evidence, home: cluster.home };
 }
 
 async function createTenant(cluster: Cluster, name: string) {
