@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { COUNTS } from "./checker.ts";
+import { COUNTS, type Violation } from "./checker.ts";
 import { STORES, type StoreName } from "./databases.ts";
 import { SABOTAGES, withSabotage } from "./sabotage.ts";
 import { type Outcome, type Settings, torture } from "./torture.ts";
@@ -37,9 +37,11 @@ let passed = true;
 
 if (sabotage) {
   for (const { name, expected, ...patch } of SABOTAGES) {
-    const outcome = await withSabotage(patch, (dist) => torture({ ...settings, store: store ?? "sqlite", dist }));
+    const isEnough = (violations: Violation[]) => violations.some(([count]) => expected.includes(count));
+    const broken = { ...settings, store: store ?? "sqlite", isEnough };
+    const outcome = await withSabotage(patch, (dist) => torture({ ...broken, dist }));
     record(name, outcome);
-    const noticed = outcome.violations.some(([count]) => expected.includes(count));
+    const noticed = isEnough(outcome.violations);
     console.log(`With the ${name} broken, the checker ${noticed ? "objects" : "FAILED TO OBJECT"}.`);
     passed &&= noticed;
   }

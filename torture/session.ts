@@ -14,6 +14,8 @@ import { MODELS } from "./providers.ts";
 import { createRandom, type Random } from "./random.ts";
 
 const RUNS = 6;
+/** The model ends a run with three replies in ten, so only a fault of the gateway keeps one going this long. */
+const MAX_STEPS = 80;
 const MAX_STEERING = 6;
 const TURN_TIMEOUT_MS = 90_000;
 const STUCK_AFTER_MS = 120_000;
@@ -91,7 +93,7 @@ export class Session {
   async #run(mayBeSteered: boolean): Promise<void> {
     const agent = this.#agent;
     this.#prompt();
-    for (;;) {
+    for (let step = 0; step < MAX_STEPS; step++) {
       if (this.#random.chance(0.15)) agent.model = this.#random.pick(MODELS);
       const reply = await this.#persist(async () => {
         const reply = await this.#request(agent, () => agent.step());
@@ -101,6 +103,7 @@ export class Session {
       if (mayBeSteered && this.#steered < MAX_STEERING && this.#random.chance(0.2)) this.#steer();
       if (reply.calls.length === 0) return;
     }
+    throw new Stuck(`a run had not ended after ${MAX_STEPS} turns`);
   }
 
   /** Codex keeps the finished items and asks again. Others throw the reply away, or their user types on. */

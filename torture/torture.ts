@@ -24,6 +24,8 @@ export interface Settings {
   readonly minutes: number;
   /** The build under test. */
   readonly dist?: string;
+  /** Ends the run early, once the violations so far are enough. */
+  isEnough?(violations: Violation[]): boolean;
   /** Leaves the home, with the gateways' log and the SQLite store, for a look afterwards. */
   readonly keep?: boolean;
   onProgress?(counts: Chaos["counts"], violations: Violation[]): void;
@@ -62,7 +64,8 @@ export async function torture(settings: Settings): Promise<Outcome> {
   const logIn = (account: string): Promise<unknown> =>
     cluster.api(admin, "/api/accounts", { provider: "chatgpt", tokens: tokens.login(account) });
   const isComplete = () => chaos.counts.turns >= settings.turns && chaos.counts.kills >= settings.kills;
-  const isOver = () => isComplete() || Date.now() - started > settings.minutes * 60_000;
+  const isOver = () =>
+    isComplete() || Date.now() - started > settings.minutes * 60_000 || (settings.isEnough?.(judge()) ?? false);
   const judge = () => {
     providers.testify();
     return check({ ...evidence, crashes: cluster.crashes });
