@@ -4,8 +4,6 @@ import type { Document, Setting, SettingsFormat } from "./settings.ts";
 export const KEY_VARIABLE = "THROUGHLINE_KEY";
 export const KEY_HEADER = "x-throughline-key";
 export const PROJECT_HEADER = "x-throughline-project";
-/** Given to an agent that has no login and will not start without a credential. It opens nothing. */
-export const NO_LOGIN = "throughline-no-login";
 
 export interface ListedModel {
   id: string;

@@ -1,7 +1,8 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { type ConfigurableAgent, type Connection, KEY_HEADER, NO_LOGIN, type Plan, PROJECT_HEADER } from "./agent.ts";
+import { NO_LOGIN } from "../../providers/credentials.ts";
+import { type ConfigurableAgent, type Connection, KEY_HEADER, type Plan, PROJECT_HEADER } from "./agent.ts";
 import { askAgent, findOption } from "./agent-process.ts";
 import { STRICT_JSON } from "./formats.ts";
 import { bypassProxy, isProxied } from "./proxy.ts";

@@ -1,5 +1,6 @@
 import { parse as parseJsonc } from "jsonc-parser";
-import { type Agent, KEY_HEADER, type ListedModel, NO_LOGIN, PROJECT_HEADER } from "./agent.ts";
+import { NO_LOGIN } from "../../providers/credentials.ts";
+import { type Agent, KEY_HEADER, type ListedModel, PROJECT_HEADER } from "./agent.ts";
 import { isDocument, type Setting, withSettings } from "./settings.ts";
 
 const PROVIDER = "throughline";
