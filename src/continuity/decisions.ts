@@ -53,6 +53,12 @@ export class Decisions {
     return sent;
   }
 
+  /** Whether a value goes out without its item's id: for an objection now, or for one on an earlier turn. */
+  stripsIdOf({ key, issuer, position }: SentValue, objection: DecisionReason | undefined): boolean {
+    if (objection === undefined && (this.#withheld.size === 0 || !this.#withheld.has(`i:${key}`))) return false;
+    return !this.decide({ kind: "item_id", key: `i:${key}`, issuer, protocol: "responses", position }, objection);
+  }
+
   records(): DecisionRecord[] {
     return this.#tallies.map(({ issuer, ...record }) => ({
       ...record,

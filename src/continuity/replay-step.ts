@@ -124,14 +124,20 @@ export class StepReplay {
       subject.type === "reasoning"
         ? REASONING_KIND[issuer?.protocol ?? subject.wire?.protocol ?? "responses"]
         : "hosted_item";
-    const doubt = subject.type === "reasoning" ? (objection ?? this.#doubt(subject, entry)) : undefined;
+    // Of sealed reasoning that nothing follows, OpenAI refuses only the id.
+    const standsAlone = kind === "openai_reasoning" && subject.type === "reasoning" && Boolean(subject.seal?.length);
+    const fatal = standsAlone ? undefined : objection;
+    const doubt = subject.type === "reasoning" ? (fatal ?? this.#doubt(subject, entry)) : undefined;
     const sent = this.#decisions.decide({ kind, key, issuer, protocol, restored: value !== item, position }, doubt);
     if (sent === undefined) {
       if (subject.type === "reasoning") this.#intact = false;
       else this.#standIn(subject);
       return;
     }
-    const dropsId = subject.type === "reasoning" && subject.id !== undefined && this.#decisions.recipient.native;
+    const dropsId =
+      subject.type === "reasoning" &&
+      subject.id !== undefined &&
+      (this.#decisions.recipient.native || this.#decisions.stripsIdOf(sent, objection));
     sent.item = dropsId ? withoutId(subject) : subject;
     this.#output.push(sent.item);
   }
