@@ -41,6 +41,8 @@ export interface Failure {
   readonly retryAfterMs?: number;
   /** The provider's own HTTP error, which a client of the same protocol gets as it is. */
   readonly upstream?: { readonly protocol: Protocol; readonly status: number; readonly body: string };
+  /** The event in which a provider of the client's protocol refused, inside a stream. */
+  readonly frame?: { readonly event?: string; readonly data: string };
 }
 
 export class FailureError extends Error {

@@ -4,6 +4,7 @@ import type { ClientProtocol, Item, Protocol } from "../conversation/items.ts";
 import type { ClientRequest, ModelRequest } from "../conversation/request.ts";
 import type { Body } from "../wire/body.ts";
 import type { Headers } from "../wire/headers.ts";
+import type { Json } from "../wire/json.ts";
 import type { WritableObject } from "../wire/json-write.ts";
 
 /** A protocol's side that faces the client. */
@@ -57,6 +58,8 @@ export interface UpstreamCodec {
   encode(request: ModelRequest, clientHeaders: Headers): EncodedRequest;
   /** With `relay`, events carry their frames, and frames that mean nothing to us become `other` events. */
   createReader(options: { relay: boolean; request: ModelRequest }): ReplyReader;
+  /** The stream that a reply would have been, had the server not answered with one JSON body. It may throw. */
+  asStream(reply: Json): Frame[];
   classify(status: number, headers: Headers, body: string): Failure;
   /** Present where the provider counts tokens. */
   readonly counter?: {

@@ -7,7 +7,7 @@ import type { Exchange } from "./exchange.ts";
 import { httpSink, respondJson } from "./reply.ts";
 
 /** Makes a turn's request of a body. A route that keeps state of its own adds to it here. */
-export type Prepare = (body: Body) => Promise<Pick<TurnInput, "client" | "beforeEnd">>;
+export type Prepare = (body: Body) => Promise<Pick<TurnInput, "client" | "beforeEnd" | "isIdTaken">>;
 
 export function serveTurn(exchange: Exchange, codec: ClientCodec, prepare?: Prepare): Promise<void> {
   const { services, id, caller, response } = exchange;

@@ -38,9 +38,8 @@ export class Barrier {
     const finished = events.findIndex((event) => event.type === "item_end");
     if (finished >= 0) this.#hasFinishedItem = true;
     let free = finished < 0 ? events.length : finished;
-    // A call that arrives whole is all in its opening event already.
-    const before = events[free - 1];
-    if (finished > 0 && before?.type === "item_start" && before.item.type === "tool_call") free--;
+    // An item that arrives whole is all in its opening event already.
+    if (finished > 0 && events[free - 1]?.type === "item_start") free--;
     if (!this.#options.streams || this.#waiting.length > 0) free = 0;
     if (free > 0) this.#emit(free === events.length ? events : events.slice(0, free));
     if (free < events.length) this.#waiting = this.#waiting.concat(events.slice(free));

@@ -33,7 +33,8 @@ export async function call<Result extends { readonly usage: Usage | undefined }>
       signal,
     });
     const limits = { unary: encoded.unary ?? false, maxBytes: config.limits.replyBytes };
-    const result = await consume(readReply(reply, reader, limits), reply.headers);
+    const batches = readReply(reply, reader, { ...limits, asStream: target.codec.asStream });
+    const result = await consume(batches, reply.headers);
     finish(result.usage ?? reader.usage);
     return result;
   } catch (thrown) {

@@ -44,8 +44,8 @@ const AFTER: Record<FailureKind, NextStep> = {
   cut: "failover_or_retry",
 };
 
-/** Whether the provider may have taken the request up, and be at work on it. */
-export const mayHaveArrived = (failure: Failure): boolean => failure.kind === "cut";
+/** Whether the provider may have taken the request up. One that it could not be sent, or was too busy for, it has not. */
+export const mayHaveArrived = ({ kind }: Failure): boolean => kind === "cut" || kind === "provider_error";
 
 export function nextStep(failure: Failure, progress: Progress): NextStep {
   if (progress.begun || progress.attemptsLeft <= 0) return "fail";

@@ -65,6 +65,8 @@ export class Outlet {
 
   fail(failure: Failure): void {
     const { client, codec, sink } = this.#input;
+    // A refusal that came inside a stream stays one. Codex stops at a 400, but tries again after this, and is then served.
+    if (failure.frame !== undefined) this.stopHolding();
     const state = this.#state;
     this.#state = "ended";
     clearTimeout(this.#timer);
@@ -76,7 +78,7 @@ export class Outlet {
     }
     const frames: Frame[] = [];
     try {
-      this.#writer.write({ type: "failed", failure }, frames);
+      this.#writer.write({ type: "failed", failure, frame: failure.frame }, frames);
     } finally {
       sink.send(frames);
       sink.close();

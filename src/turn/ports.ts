@@ -22,6 +22,8 @@ export interface TurnInput {
   readonly sink: ReplySink;
   /** Aborted when the client leaves. */
   readonly signal: AbortSignal;
+  /** Whether an earlier response is known by this id. The reply then goes out under one of ours. */
+  isIdTaken?(id: string): Promise<boolean>;
   /** Runs once the reply is whole and before its ending goes out. If it rejects, the turn fails. */
   beforeEnd?(reply: { body: string; thread: string; epoch: string }): Promise<void>;
 }

@@ -1,6 +1,7 @@
-import type { History } from "../continuity/keys.ts";
+import { type History, openingOf } from "../continuity/keys.ts";
 import { scopeOf } from "../continuity/policy.ts";
 import { Replay } from "../continuity/replay.ts";
+import { declaredThread } from "../continuity/thread-id.ts";
 import type { Failure } from "../conversation/failure.ts";
 import type { ModelRequest } from "../conversation/request.ts";
 import type { FunctionTool } from "../conversation/tools.ts";
@@ -65,6 +66,13 @@ export function objectionTo({ input }: TurnContext, { issuer }: Target, replay: 
   };
 }
 
+/** An id of our own making is new for each request that joins no thread, and would keep it from a warm cache. */
+function cacheKeyOf({ input, transaction, history }: TurnContext): string {
+  const { tenant, thread } = transaction.key;
+  const isNamed = declaredThread(input.caller.headers, input.client.hints) !== undefined;
+  return digest(`${tenant}\n${isNamed ? thread : openingOf(history)}`);
+}
+
 /** From the history that the ledger allows to the bytes for one target. */
 export function prepare(
   context: TurnContext,
@@ -73,14 +81,13 @@ export function prepare(
   addedTools?: readonly FunctionTool[],
 ): Prepared {
   const { client } = context.input;
-  const { tenant, thread } = context.transaction.key;
   const ownProtocol = codec.protocol === client.protocol;
   const { settings } = client.request;
   const { request, toolbox, losses } = adapt(
     {
       ...client.request,
       items: arrange(replay.items, { ownProtocol, issuedCallIds: replay.issuedCallIds }),
-      settings: { ...settings, cacheKey: settings.cacheKey ?? digest(`${tenant}\n${thread}`) },
+      settings: { ...settings, cacheKey: settings.cacheKey ?? cacheKeyOf(context) },
     },
     codec,
     addedTools,

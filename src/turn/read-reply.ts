@@ -1,7 +1,9 @@
-import type { ReplyEvent } from "../conversation/events.ts";
+import type { Frame, ReplyEvent } from "../conversation/events.ts";
 import { FailureError } from "../conversation/failure.ts";
-import type { ReplyReader } from "../protocols/codec.ts";
+import type { ReplyReader, UpstreamCodec } from "../protocols/codec.ts";
+import { readingFailure } from "../protocols/reply-failures.ts";
 import type { UpstreamReply } from "../providers/target.ts";
+import { Json } from "../wire/json.ts";
 import { SseReader } from "../wire/sse.ts";
 import { parseJson } from "../wire/unknown.ts";
 
@@ -17,11 +19,12 @@ const isTerminal = (event: ReplyEvent | undefined) => event?.type === "end" || e
 export async function* readReply(
   { body }: UpstreamReply,
   reader: ReplyReader,
-  { unary, maxBytes }: { unary: boolean; maxBytes: number },
+  { unary, maxBytes, asStream }: { unary: boolean; maxBytes: number } & Pick<UpstreamCodec, "asStream">,
 ): AsyncGenerator<Batch> {
   const sse = new SseReader();
   const chunks: Buffer[] = [];
   let bytes = 0;
+  let isJson: boolean | undefined = unary || undefined;
   for await (const chunk of body) {
     bytes += chunk.length;
     if (bytes > maxBytes) {
@@ -31,16 +34,33 @@ export async function* readReply(
       });
     }
     const events: ReplyEvent[] = [];
-    if (unary) chunks.push(chunk);
+    isJson ??= opensJson(chunk);
+    if (isJson) chunks.push(chunk);
     else for (const frame of sse.read(chunk)) reader.read(frame, events);
     yield { events, bytes };
     if (isTerminal(events.at(-1))) return;
   }
 
   const events: ReplyEvent[] = [];
-  const last = unary ? { data: Buffer.concat(chunks).toString() } : sse.finish();
+  const last = isJson ? { data: Buffer.concat(chunks).toString() } : sse.finish();
   // Half a frame is a cut, which the reader reports when it finds the reply unfinished.
-  if (last !== undefined && (last.data === "[DONE]" || parseJson(last.data) !== undefined)) reader.read(last, events);
+  if (last !== undefined && (last.data === "[DONE]" || parseJson(last.data) !== undefined)) {
+    for (const frame of isJson && !unary ? unfold(last, asStream) : [last]) reader.read(frame, events);
+  }
   reader.finish(events);
   yield { events, bytes };
+}
+
+/** Some servers ignore `stream`, or put an error in a 200, whatever they call its type. Undefined for white space. */
+function opensJson(chunk: Buffer): boolean | undefined {
+  const first = chunk.find((byte) => byte > 0x20);
+  return first === undefined ? undefined : "{[".includes(String.fromCharCode(first));
+}
+
+function unfold({ data }: Frame, asStream: UpstreamCodec["asStream"]): Frame[] {
+  try {
+    return asStream(Json.parse(data));
+  } catch (error) {
+    throw new FailureError(readingFailure(error));
+  }
 }

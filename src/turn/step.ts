@@ -118,7 +118,7 @@ export class Step {
     this.#headers = headers;
     for await (const { events, bytes } of batches) {
       for (const event of events) {
-        if (event.type === "start") this.#start = event;
+        if (event.type === "start") this.#start = await this.#unique(event);
         else if (event.type === "end") this.end = event;
         else if (event.type !== "failed") this.#hold(event);
       }
@@ -129,10 +129,19 @@ export class Step {
       // The last items wait for the ending, to share its commit.
       if (last?.type === "end") return this;
       await barrier.flush();
-      if (last?.type === "failed") throw new FailureError(last.failure);
+      if (last?.type === "failed") {
+        const { failure, frame } = last;
+        throw new FailureError(failure.kind === "state_refused" ? { ...failure, frame } : failure);
+      }
       context.signal.throwIfAborted();
     }
     throw new FailureError({ kind: "cut", message: "The provider's reply ended before it was complete." });
+  }
+
+  async #unique(start: Start): Promise<Start> {
+    const { id, frame } = start;
+    const isTaken = frame !== undefined && id !== undefined && (await this.#stage.context.input.isIdTaken?.(id));
+    return isTaken ? { type: "start" } : start;
   }
 
   #hold(event: ContentEvent): void {

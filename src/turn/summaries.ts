@@ -4,7 +4,7 @@ import { withoutRouting } from "../continuity/replay.ts";
 import { summaryMessage } from "../continuity/stand-ins.ts";
 import { clip, transcriptOf } from "../continuity/transcript.ts";
 import type { Usage } from "../conversation/events.ts";
-import { FailureError, failureOf } from "../conversation/failure.ts";
+import { type Failure, FailureError, failureOf } from "../conversation/failure.ts";
 import { type Compaction, type Item, textMessage, textOf } from "../conversation/items.ts";
 import type { ModelRequest } from "../conversation/request.ts";
 import { mintToken } from "../conversation/tokens.ts";
@@ -77,6 +77,12 @@ function readable({ transaction }: TurnContext, { items, keys }: History): { ite
     return summarized === undefined ? item : summaryMessage(summarized);
   });
   return { items: replaced, opaque };
+}
+
+/** A compatible server shows only by its refusal that it has no such route, or knows no such item. */
+export function lacksCompaction({ kind, message, upstream }: Failure): boolean {
+  if (kind === "not_found" || upstream?.status === 405 || upstream?.status === 501) return true;
+  return kind === "invalid_request" && message.includes("compaction_trigger");
 }
 
 /** Compaction for a target that has none: its model writes a summary, and the client gets a handle to that. */

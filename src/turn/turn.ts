@@ -16,7 +16,7 @@ import type { Outlet } from "./outlet.ts";
 import { objectionTo, replayFor } from "./prepare.ts";
 import { RecallRounds } from "./recall-rounds.ts";
 import { answerWith, type Stage, Step } from "./step.ts";
-import { compactWith, summarizeCompacted } from "./summaries.ts";
+import { compactWith, lacksCompaction, summarizeCompacted } from "./summaries.ts";
 
 export interface TurnParts {
   readonly plan: Plan;
@@ -131,8 +131,10 @@ export class Turn {
     const { context, barrier } = this.#stage;
     const { client } = context.input;
     const { protocol, capabilities } = target.codec;
-    if (client.request.compaction === undefined || (protocol === client.protocol && capabilities.compaction)) {
-      return this.#attemptWithNudge(target, cause);
+    if (client.request.compaction === undefined) return this.#attemptWithNudge(target, cause);
+    if (protocol === client.protocol && capabilities.compaction) {
+      const outcome = await this.#attemptWithNudge(target, cause);
+      if (outcome.type !== "failed" || barrier.begun || !lacksCompaction(outcome.failure)) return outcome;
     }
     return orFailure(async () => {
       const { item, usage } = await compactWith(context, target, this.#history);

@@ -72,3 +72,17 @@ test.each([
   expect(lastHistory(world.sims.chat).join()).toMatch(/compacted by another model.*is lost/);
   await world.gateway.reconfigure(world.config);
 });
+
+test.each([
+  [404, "Not found."],
+  [400, "Invalid value: 'compaction_trigger'."],
+])("a compatible server that answers a compaction with %i writes a summary instead", async (status, message) => {
+  const sim = world.sims.responses;
+  const agent = world.agent("responses", "responses");
+  await agent.run("Go.");
+  sim.fail({ type: "raw", status, body: { error: { message } } });
+  sim.reply("A summary of it all.");
+  expect((await agent.compact()).items.map(({ type }) => type)).toEqual(["compaction"]);
+  await agent.run("More.");
+  expect(lastHistory(sim).join()).toContain("A summary of it all.");
+});

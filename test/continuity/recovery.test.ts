@@ -75,15 +75,18 @@ test("a blob of unknown origin is tried once, and a handle that we do not know n
   world.takeProblems();
 });
 
-test("with no resend left, the provider's refusal is passed on as it is", async () => {
-  const { sim, agent, sent } = await threeSteps("responses", "responses");
-  sim.fail("reset");
-  sim.fail("opaque_value");
-  const reply = await agent.step();
-  expect([reply.status, reply.error?.code, sent()]).toEqual([400, "invalid_encrypted_content", 2]);
-  expect((await agent.step()).error).toBeUndefined();
-  world.takeProblems();
-});
+test.each(["reset", "server_error"] as const)(
+  "a %s uses up the resend, and the refusal is passed on as it is",
+  async (fault) => {
+    const { sim, agent, sent } = await threeSteps("responses", "responses");
+    sim.fail(fault);
+    sim.fail("opaque_value");
+    const reply = await agent.step();
+    expect([reply.status, reply.error?.code, sent()]).toEqual([400, "invalid_encrypted_content", 2]);
+    expect((await agent.step()).error).toBeUndefined();
+    world.takeProblems();
+  },
+);
 
 test("a second refusal is passed on", async () => {
   const { sim, agent, sent } = await threeSteps("responses", "responses");
@@ -91,6 +94,15 @@ test("a second refusal is passed on", async () => {
   sim.fail({ type: "raw", status: 400, body: { error } }, 3);
   const reply = await agent.step();
   expect([reply.status, reply.body, sent()]).toEqual([400, { error }, 2]);
+  world.takeProblems();
+});
+
+test("a second refusal inside a stream is passed on inside a stream", async () => {
+  const { sim, agent, sent } = await threeSteps("responses", "responses");
+  const error = { code: "invalid_encrypted_content", message: "No.", detail: "theirs" };
+  sim.fail({ type: "raw", frames: [{ type: "response.failed", response: { error } }] }, 2);
+  const reply = await agent.step();
+  expect([reply.status, reply.terminals, reply.events.at(-1).response.error, sent()]).toEqual([200, 1, error, 2]);
   world.takeProblems();
 });
 

@@ -39,3 +39,26 @@ describe.each(["responses", "messages", "chat"] as const)("a %s client", (client
     }
   });
 });
+
+test("OpenAI reasoning that a cut reply left behind goes back, without its id from then on", async () => {
+  const sim = world.sims.responses;
+  const agent = world.agent("responses", "responses");
+  sim.reply({ text: "Unsaid.", fault: { type: "cut", afterItems: 1 } });
+  await agent.run("Go.");
+  const { encrypted_content } = agent.history.at(-1);
+  for (const prompt of [undefined, "More."]) {
+    await agent.run(prompt);
+    const sent = JSON.parse(lastRequest(sim).raw).input.find((item) => item.type === "reasoning");
+    expect([sent.encrypted_content, sent.id]).toEqual([encrypted_content, undefined]);
+  }
+});
+
+test("requests that name no thread share a cache key if they open alike", async () => {
+  const keyOf = async (prompt) => {
+    await world.agent("chat", "responses", { thread: undefined }).run(prompt);
+    return JSON.parse(lastRequest(world.sims.responses).raw).prompt_cache_key;
+  };
+  const first = await keyOf("The same.");
+  expect(await keyOf("The same.")).toBe(first);
+  expect(await keyOf("Another.")).not.toBe(first);
+});

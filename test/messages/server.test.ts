@@ -60,7 +60,7 @@ describe.each(providerTypes)("Anthropic's SDK on %s", (type) => {
     };
     const { input_tokens } = await sdk(p.gateway.url).messages.countTokens(body);
     const counted = p.sim.requests.length > before;
-    if (type === "anthropic" || type === "gemini") expect(counted).toBe(true);
+    expect(counted).toBe(type !== "chat" && type !== "chatgpt");
     expect(input_tokens).toBe(counted ? 150 : 154);
   });
 

@@ -11,7 +11,10 @@ const codec = messagesUpstreamFor({
   model: { id: "claude-opus-5-6" },
 });
 const usage = { input_tokens: 10, cache_creation_input_tokens: 20, cache_read_input_tokens: 30, output_tokens: 1 };
-const start = { type: "message_start", message: { id: "msg_1", model: "asked", content: [], usage } };
+const start = {
+  type: "message_start",
+  message: { id: "msg_1", type: "message", role: "assistant", model: "asked", content: [], usage },
+};
 const open = (index, content_block) => ({ type: "content_block_start", index, content_block });
 const delta = (index, delta) => ({ type: "content_block_delta", index, delta });
 const stop = (index, more = {}) => ({ type: "content_block_stop", index, ...more });

@@ -76,3 +76,49 @@ describePairs(
   },
   [true],
 );
+
+const said = { type: "message", role: "assistant", content: [{ type: "output_text", text: "Hi." }] };
+const called = { type: "function_call", call_id: "c1", name: "read", arguments: '{"path":"a"}' };
+const saying = { type: "response.output_text.delta", delta: "Hi." };
+const finished = (item) => ({ type: "response.output_item.done", item });
+const toolUse = { type: "tool_use", id: "c1", name: "read", input: { path: "a" } };
+const message = { content: "Hi.", tool_calls: [{ id: "c1", function: { name: "read", arguments: '{"path":"a"}' } }] };
+const parts = [{ text: "Hi." }, { functionCall: { name: "read", args: { path: "a" } } }];
+const candidate = { candidates: [{ content: { parts }, finishReason: "STOP" }] };
+
+/** The same reply, from servers that say as little as they can, or that ignore `stream`. */
+const TERSE = {
+  responses: [
+    {
+      frames: [
+        { type: "response.created", response: { id: "r" } },
+        saying,
+        finished(said),
+        finished(called),
+        { type: "response.completed" },
+      ],
+    },
+    { frames: [saying, { type: "response.completed", response: { output: [said, called] } }] },
+    { frames: [saying, { ...finished(called), output_index: 1 }, { type: "response.completed", response: {} }] },
+    { body: { output: [said, called] } },
+  ],
+  messages: [{ body: { content: [{ type: "text", text: "Hi." }, toolUse], stop_reason: "tool_use" } }],
+  gemini: [{ body: candidate }, { body: [candidate] }],
+  chat: [{ frames: [{ choices: [{ delta: message, finish_reason: "stop" }] }] }, { body: { choices: [{ message }] } }],
+};
+
+describePairs(
+  ({ client, upstream, start }) => {
+    test("it accepts the reply of a terse server too, and an error in the body of a 200 keeps its words", async () => {
+      const { sim, agent } = await start();
+      const step = () => steps[client](agent.model, [{ role: "user", content: "Go." }]);
+      for (const reply of TERSE[upstream.protocol]) {
+        sim.fail({ type: "raw", status: 200, ...reply });
+        expect(await step()).toEqual({ text: "Hi.", args: [{ path: "a" }] });
+      }
+      sim.fail({ type: "raw", status: 200, body: { error: { message: "No model is loaded." } } });
+      await expect(step()).rejects.toThrow("No model is loaded.");
+    });
+  },
+  [true],
+);

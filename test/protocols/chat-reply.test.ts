@@ -121,7 +121,8 @@ test("reasoning that comes after the text is not lost, and never holds the text 
 
 describe("to a Chat client", () => {
   test("a chunk of text goes out byte for byte", () => {
-    const text = '{"id": "c1", "seed": 9007199254740993, "choices": [{"delta": {"content": "Hi", "novel": 1}}]}';
+    const text =
+      '{"id": "c1", "seed": 9007199254740993, "choices": [{"index": 0, "delta": {"content": "Hi", "novel": 1}}]}';
     expect(write(read([text, stop], true).events, { stream: true }).frames).toContain(text);
   });
 

@@ -46,7 +46,7 @@ export const added = (item, output_index = 0) => ({ type: "response.output_item.
 export const done = (item, output_index = 0) => ({ type: "response.output_item.done", output_index, item });
 export const completed = (response = {}) => ({
   type: "response.completed",
-  response: { id: "resp_1", status: "completed", output: [], ...response },
+  response: { id: "resp_1", object: "response", model: "m", status: "completed", output: [], ...response },
 });
 export const textDelta = (delta, place = {}) => ({
   type: "response.output_text.delta",

@@ -4,6 +4,7 @@ import { createKey } from "../../src/server/access/keys.ts";
 import { prune } from "../../src/server/pruning.ts";
 import { startGateway } from "../support/gateway.ts";
 import { describeStores, select } from "../support/stores.ts";
+import { completed, created, done, message } from "./codec.ts";
 import { heard, MODELS, startProviders, TYPES } from "./providers.ts";
 
 const DAY_MS = 86_400_000;
@@ -70,6 +71,21 @@ describeStores("stored responses", (stores) => {
     }
     await expect(ask([{ id: output[0].id }])).rejects.toMatchObject({ status: 404, param: "input" });
     expect(world.sims.anthropic.requests).toHaveLength(sent);
+  });
+
+  test("keep their own history when a provider gives two of them the same id", async () => {
+    const frames = [created("resp_same"), done(message("Yes.")), completed({ id: "resp_same" })];
+    world.sims.openai.fail({ type: "raw", frames }, 2);
+    const on = { model: MODELS.openai };
+    const [first, second] = [await ask("One?", on), await ask("Two?", on)];
+    expect(first.id).toBe("resp_same");
+    for (const [{ id }, prompt] of [
+      [first, "One?"],
+      [second, "Two?"],
+    ]) {
+      await ask("Sure?", { previous_response_id: id });
+      expect(heard(world.sims.anthropic)).toEqual([prompt, "Yes.", "Sure?"]);
+    }
   });
 
   test("belong to their tenant", async () => {

@@ -46,9 +46,18 @@ export function without(chunk: Chunk, deltaKeys: readonly string[]): Chunk {
 /** The chunk as the client gets it now. Calls follow under ids of ours; the finish reason and usage go out last. */
 export function relayable(chunk: Chunk): Frame {
   const { frame, body, choice, delta } = chunk;
-  const isUntouched = choice === undefined || (delta === choice.delta && !delta.tool_calls && !choice.finish_reason);
+  const isUntouched =
+    choice === undefined ||
+    (choice.index === 0 && delta === choice.delta && !delta.tool_calls && !choice.finish_reason);
   if (isUntouched && !body.usage) return frame;
-  const own = { ...choice, delta: { ...delta, tool_calls: undefined }, finish_reason: null, usage: undefined };
+  // The SDKs lose a choice that has no index.
+  const own = {
+    ...choice,
+    index: 0,
+    delta: { ...delta, tool_calls: undefined },
+    finish_reason: null,
+    usage: undefined,
+  };
   const choices = asList(body.choices).map((one) => (one === choice ? own : one));
   return { data: JSON.stringify({ ...body, choices, usage: undefined }) };
 }

@@ -87,7 +87,7 @@ export class ChatReader implements ReplyReader {
     if (delta.annotations) this.#takeCitations(delta.annotations);
     this.#finishReason = finishReason ?? this.#finishReason;
     if (this.#relay && (finishReason || usage)) {
-      const choices = finishReason ? [{ ...choice, delta: {}, logprobs: undefined }] : this.#ending.choices;
+      const choices = finishReason ? [{ ...choice, index: 0, delta: {}, logprobs: undefined }] : this.#ending.choices;
       this.#ending = { ...this.#ending, ...body, choices, usage: usage ?? this.#ending.usage };
     }
   }

@@ -1,4 +1,5 @@
 import type { UpstreamCodec } from "../codec.ts";
+import { asStream } from "./as-stream.ts";
 import { encodeRequest } from "./encode-request.ts";
 import { classify } from "./failures.ts";
 import type { ChatQuirks } from "./quirks.ts";
@@ -16,6 +17,7 @@ export function createChatUpstream(quirks: ChatQuirks): UpstreamCodec {
       prefill: quirks.prefill,
     },
     encode: (request) => encodeRequest(request, quirks),
+    asStream,
     createReader: ({ relay }) => new ChatReader(relay),
     classify,
   };

@@ -26,6 +26,8 @@ export function createGeminiUpstream(quirks: GeminiQuirks): UpstreamCodec {
       prefill: false,
     },
     encode: (request) => ({ path: `${path}:streamGenerateContent?alt=sse`, ...encodeBody(request, quirks) }),
+    // Without `alt=sse`, which a proxy may drop, the chunks come as a list.
+    asStream: (reply) => (reply.kind === "array" ? reply.list() : [reply]).map((chunk) => ({ data: String(chunk) })),
     createReader: () => new GeminiReader(),
     classify,
     counter: { encode: encodeCount, read: (body) => asNumber(asFields(parseJson(body))?.totalTokens) },

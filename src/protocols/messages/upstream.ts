@@ -2,6 +2,7 @@ import type { ModelRequest } from "../../conversation/request.ts";
 import type { Headers } from "../../wire/headers.ts";
 import { asFields, asNumber, parseJson } from "../../wire/unknown.ts";
 import type { EncodedRequest, UpstreamCodec } from "../codec.ts";
+import { asStream } from "./as-stream.ts";
 import { classify } from "./classify.ts";
 import { encodeRequest } from "./encode.ts";
 import type { MessagesQuirks } from "./quirks.ts";
@@ -37,9 +38,10 @@ export function createMessagesUpstream(quirks: MessagesQuirks): UpstreamCodec {
       bindsReasoning: quirks.bindsThinking,
     },
     encode,
+    asStream,
     createReader: ({ relay }) => new MessagesReader(relay),
     classify,
-    counter: quirks.anthropic ? counter : undefined,
+    counter,
   };
 }
 

@@ -63,22 +63,20 @@ export class MessagesWriter implements ReplyWriter {
   /** Claude Code drops the thinking of any reply that names another model than the one it asked for. */
   #start({ frame }: Start): Frame {
     const model = this.#model;
+    const identity = { id: `msg_${this.#token}`, type: "message", role: "assistant", model };
+    const usage = writeUsage(undefined);
     if (frame === undefined) {
-      const identity = { id: `msg_${this.#token}`, type: "message", role: "assistant", model };
-      this.#message = {
-        ...identity,
-        content: [],
-        stop_reason: null,
-        stop_sequence: null,
-        usage: writeUsage(undefined),
-      };
+      this.#message = { ...identity, content: [], stop_reason: null, stop_sequence: null, usage };
       return { event: "message_start", data: JSON.stringify({ type: "message_start", message: this.#message }) };
     }
     const message = asFields(asFields(parseJson(frame.data))?.message);
-    this.#message = { ...message, model };
-    if (message?.model === model) return frame;
+    // The SDKs cannot do without what a terse server leaves out.
+    const lacking = Object.entries({ ...identity, content: [], usage }).filter(([key]) => !message?.[key]);
+    const changes = { ...Object.fromEntries(lacking), model };
+    this.#message = { ...message, ...changes };
+    if (message?.model === model && lacking.length === 0) return frame;
     const json = Json.parse(frame.data);
-    return { ...frame, data: patchJson(json, { message: patchJson(json.need("message"), { model }) }).toString() };
+    return { ...frame, data: patchJson(json, { message: patchJson(json.need("message"), changes) }).toString() };
   }
 
   #relay(event: ContentEvent, frame: Frame, frames: Frame[]): void {

@@ -2,7 +2,7 @@ import type { OutputItem } from "../../conversation/items.ts";
 import type { Text } from "../../conversation/text.ts";
 import type { Json } from "../../wire/json.ts";
 import type { WritableObject } from "../../wire/json-write.ts";
-import { asString, type Fields } from "../../wire/unknown.ts";
+import { asList, asString, type Fields } from "../../wire/unknown.ts";
 import { malformed } from "../reply-failures.ts";
 import { decodeItem, itemType } from "./decode-items.ts";
 import { namespaceOf } from "./decode-tools.ts";
@@ -23,6 +23,10 @@ export class OpenItem {
   readonly index: number;
   readonly type: string;
   readonly item: OutputItem;
+  /** False for an item that is known only from its deltas. */
+  announced = true;
+  /** How many parts of each list the client has been told of. */
+  readonly parts: Record<Channel, number>;
   readonly #streamed: Record<Channel, string[]> = { content: [], summary: [] };
   /** Reasoning may stream both a summary and its own text. The first to appear is the one that is translated. */
   #shown: Channel | undefined;
@@ -31,6 +35,8 @@ export class OpenItem {
     this.index = index;
     this.type = itemType(announced);
     this.item = announce(announced, this.type);
+    const count = (channel: Channel) => asList(announced.get(channel)?.value()).length;
+    this.parts = { content: count("content"), summary: count("summary") };
   }
 
   /** Returns the part that grew, unless the delta is not part of the item's readable text. */
@@ -70,8 +76,8 @@ export class OpenItem {
     return texts.flatMap((text, part) => (streamed[part] || text.length === 0 ? [] : [[part, String(text)]]));
   }
 
-  /** What has arrived of an item that a length stop left open. Nothing is kept of a call. */
-  salvage(): WritableObject | undefined {
+  /** What has arrived of an item that the reply's end found open. Nothing is kept of a call. */
+  salvage(status: "completed" | "incomplete"): WritableObject | undefined {
     const parts = (channel: Channel, type: string) =>
       Array.from(this.#streamed[channel], (text = "") => ({ type, text }));
     const { type, item } = this;
@@ -84,7 +90,7 @@ export class OpenItem {
       };
     }
     if (type !== "message") return undefined;
-    return { id: item.id, type, role: "assistant", status: "incomplete", content: parts("content", "output_text") };
+    return { id: item.id, type, role: "assistant", status, content: parts("content", "output_text") };
   }
 
   #compare(json: Json, channel: Channel): void {

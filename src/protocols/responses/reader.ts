@@ -10,6 +10,7 @@ import { classifyError } from "./classify.ts";
 import { itemType } from "./decode-items.ts";
 import { plain } from "./members.ts";
 import { type Channel, checkIndex, OpenItem } from "./open-item.ts";
+import { completeFrames, withIndexes } from "./terse.ts";
 import { readUsage } from "./usage.ts";
 
 const ADDED = "response.output_item.added";
@@ -69,7 +70,7 @@ export class ResponsesReader implements ReplyReader {
   #dispatch(type: string, event: Fields, frame: Frame): void {
     const text = TEXT_DELTAS.get(type);
     if (text !== undefined) {
-      this.#text(text[0], text[1], event, frame);
+      this.#text(type, text, event, frame);
       return;
     }
     const response = asFields(event.response);
@@ -78,9 +79,11 @@ export class ResponsesReader implements ReplyReader {
       case "response.created":
         this.#start(response, frame);
         break;
-      case ADDED:
-        this.#add(this.#newIndex(event), Json.parse(frame.data).need("item"), frame);
+      case ADDED: {
+        const output_index = this.#newIndex(event);
+        this.#add(output_index, Json.parse(frame.data).need("item"), withIndexes(frame, event, { output_index }));
         break;
+      }
       case DONE:
         this.#done(event, Json.parse(frame.data).need("item"), frame);
         break;
@@ -94,7 +97,7 @@ export class ResponsesReader implements ReplyReader {
         this.#fail(classifyError(asFields(event.error) ?? event, asNumber(event.status)), frame);
         break;
       default:
-        this.#other(event, frame);
+        this.#other(type, event, frame);
     }
   }
 
@@ -110,6 +113,10 @@ export class ResponsesReader implements ReplyReader {
     const index = checkIndex(event.output_index ?? count, count + MAX_GAP);
     if (this.#open.has(index) || this.#ended.has(index)) throw malformed("two items share an index");
     return index;
+  }
+
+  #freeIndex(): number {
+    return Math.max(-1, ...this.#open.keys(), ...this.#ended) + 1;
   }
 
   #find(event: Fields, id = event.item_id): OpenItem | undefined {
@@ -130,24 +137,31 @@ export class ResponsesReader implements ReplyReader {
     return open;
   }
 
-  #text(type: string, channel: Channel, event: Fields, frame: Frame): void {
+  #text(name: string, [type, channel]: readonly [string, Channel], event: Fields, frame: Frame): void {
     let open = this.#find(event);
     if (open === undefined) {
       if (this.#looseSummary && channel === "summary") return;
       const empty = type === "message" ? { role: "assistant", content: [] } : { summary: [] };
       open = this.#add(this.#newIndex(event), jsonOf({ id: asString(event.item_id), type, ...empty }));
+      open.announced = false;
     }
     if (open.type !== type) throw malformed("a delta belongs to another type of item");
     const part = open.append(channel, event);
-    if (part === undefined) this.#other(event, frame);
-    else
-      this.#events.push({
-        type: "delta",
-        index: open.index,
-        part,
-        text: event.delta as string,
-        frame: this.#relayed(frame),
-      });
+    if (part === undefined) {
+      this.#other(name, event, frame);
+      return;
+    }
+    const completed = this.#completed(open, name, event, frame);
+    this.#events.push({ type: "delta", index: open.index, part, text: event.delta as string, frame: completed });
+  }
+
+  /** The frame to relay for an event of an open item. Any that must come before it go out now. */
+  #completed(open: OpenItem, type: string, event: Fields, frame: Frame): Frame | undefined {
+    if (!this.#relay) return undefined;
+    const frames = completeFrames(open, type, event, frame);
+    const own = frames.pop();
+    for (const earlier of frames) this.#events.push({ type: "other", index: open.index, frame: earlier });
+    return own;
   }
 
   #done(event: Fields, json: Json, frame?: Frame): void {
@@ -161,15 +175,17 @@ export class ResponsesReader implements ReplyReader {
     this.#called ||= item.type === "tool_call";
     if (!this.#relay)
       for (const [part, text] of open.unstreamed(item)) this.#events.push({ type: "delta", index, part, text });
-    this.#events.push({ type: "item_end", index, item, frame: this.#itemFrame(DONE, index, json, frame) });
+    const placed = frame && withIndexes(frame, event, { output_index: index });
+    this.#events.push({ type: "item_end", index, item, frame: this.#itemFrame(DONE, index, json, placed) });
   }
 
-  #other(event: Fields, frame: Frame): void {
+  #other(type: string, event: Fields, given: Frame): void {
     for (const key of ["content_index", "summary_index"]) if (event[key] !== undefined) checkIndex(event[key], MAX_GAP);
     const ofItem = event.output_index !== undefined || event.item_id !== undefined;
     const open = ofItem ? this.#find(event) : undefined;
     if (open === undefined && event.output_index !== undefined)
       checkIndex(event.output_index, this.#ended.size + MAX_GAP);
+    const frame = (open && this.#completed(open, type, event, given)) ?? given;
     const text = asString(event.delta);
     if (open?.item.type === "tool_call" && text !== undefined) {
       this.#events.push({ type: "delta", index: open.index, text, frame: this.#relayed(frame) });
@@ -184,13 +200,18 @@ export class ResponsesReader implements ReplyReader {
       return;
     }
     const incomplete = type === "response.incomplete" || response.status === "incomplete";
-    if (!incomplete && this.#open.size > 0) throw malformed("an item never ended");
+    const unended = [...this.#open.values()];
+    if (!incomplete && unended.some(({ announced }) => announced)) throw malformed("an item never ended");
     this.#start(response);
-    if (this.#open.size + this.#ended.size === 0 && asList(response.output).length > 0) {
-      for (const item of Json.parse(frame.data).need("response").need("output").list()) this.#done({}, item);
+    // A server that has no events for items lists them here, and may have streamed their text.
+    if (this.#ended.size === 0 && !unended.some(({ announced }) => announced) && asList(response.output).length > 0) {
+      for (const item of Json.parse(frame.data).need("response").need("output").list()) {
+        const streamed = [...this.#open.values()].find((open) => open.type === itemType(item));
+        this.#done({ output_index: streamed?.index ?? this.#freeIndex() }, item);
+      }
     }
     for (const open of [...this.#open.values()]) {
-      const item = open.salvage();
+      const item = open.salvage(incomplete ? "incomplete" : "completed");
       if (item !== undefined) this.#done({ output_index: open.index }, jsonOf(item));
     }
     this.#stop(incomplete ? incompleteStop(response) : this.#completeStop(response), frame);

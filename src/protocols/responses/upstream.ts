@@ -4,7 +4,9 @@ import type { ModelRequest } from "../../conversation/request.ts";
 import type { FunctionTool } from "../../conversation/tools.ts";
 import { Json } from "../../wire/json.ts";
 import type { Writable } from "../../wire/json-write.ts";
+import { asFields, asNumber, parseJson } from "../../wire/unknown.ts";
 import type { EncodedRequest, UpstreamCodec } from "../codec.ts";
+import { asStream } from "./as-stream.ts";
 import { buildTools } from "./build.ts";
 import { classify } from "./classify.ts";
 import { encodeItems } from "./encode-items.ts";
@@ -18,9 +20,23 @@ export function createResponsesUpstream(quirks: ResponsesQuirks): UpstreamCodec 
     protocol: "responses",
     capabilities: quirks.capabilities,
     encode: (request) => encode(request, quirks),
+    asStream,
     createReader: ({ relay, request }) => new ResponsesReader(relay, request),
     classify,
+    counter: quirks.codexBackend
+      ? undefined
+      : {
+          encode: (request) => forCounting(encode(request, quirks)),
+          read: (body) => asNumber(asFields(parseJson(body))?.input_tokens),
+        },
   };
+}
+
+/** The counter takes only what the model reads. */
+function forCounting({ body, losses }: EncodedRequest): EncodedRequest {
+  const { model, instructions, input, tools, tool_choice, text } = body;
+  const counted = { model, instructions, input, tools, tool_choice, text };
+  return { path: "/responses/input_tokens", body: counted, losses, unary: true };
 }
 
 function encode(request: ModelRequest, quirks: ResponsesQuirks): EncodedRequest {

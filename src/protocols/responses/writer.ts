@@ -72,7 +72,9 @@ export class ResponsesWriter implements ReplyWriter {
   #start({ id, frame }: Start): void {
     if (frame !== undefined) {
       this.#id = id ?? this.#id;
-      this.#relay(frame);
+      const theirs = responseIn(frame);
+      const lacking = theirs !== undefined && theirs.get("output") === undefined;
+      this.#relay(frame, undefined, lacking ? { response: patchJson(theirs, { output: [] }) } : undefined);
       return;
     }
     const members = `"response":${this.#snapshot("in_progress")}`;
@@ -172,6 +174,10 @@ export class ResponsesWriter implements ReplyWriter {
 
   #relayEnding(frame: Frame, theirs: Json, status: string, changes: Changes): void {
     const type = `response.${status}`;
+    // Without `object`, the SDKs do not gather a reply's text.
+    for (const [key, value] of Object.entries({ object: "response", status, model: this.#request.model })) {
+      if (theirs.get(key) === undefined) changes[key] = value;
+    }
     const intact = Object.keys(changes).length === 0;
     this.#response = intact ? theirs : patchJson(theirs, changes);
     if (intact && frame.data.includes(`"${type}"`)) this.#relay(frame);

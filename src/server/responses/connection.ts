@@ -18,7 +18,7 @@ import { quotaEvent } from "./quota-event.ts";
 import type { RecentResponses } from "./recent.ts";
 import { httpBody, httpHeaders, laneOf, refusal } from "./socket-request.ts";
 import { socketSink } from "./socket-sink.ts";
-import { saveResponse, wantsStoring } from "./stored.ts";
+import { isStored, saveResponse, wantsStoring } from "./stored.ts";
 
 const MAX_NAMED_LANES = 32;
 const MAX_WAITING = 128;
@@ -135,8 +135,10 @@ export class Connection {
         if (stored) await saveResponse(services, { tenant: caller.tenant, thread, epoch, input, response });
         this.#keep(lane, input, response, thread);
       };
+      const isIdTaken = async (id: string) =>
+        this.#find(id) !== undefined || (stored && (await isStored(services, caller.tenant, id)));
       const sink = socketSink(this.#socket, lane.name, opened);
-      await services.turns.run({ id, caller, codec, client, sink, signal: this.#left.signal, beforeEnd });
+      await services.turns.run({ id, caller, codec, client, sink, signal: this.#left.signal, beforeEnd, isIdTaken });
     });
   }
 

@@ -5,7 +5,7 @@ import type { Exchange } from "../exchange.ts";
 import { serveTurn } from "../inference.ts";
 import { respond, respondJson } from "../reply.ts";
 import { expandRequest } from "./history.ts";
-import { deleteResponse, readResponse, saveResponse, wantsStoring } from "./stored.ts";
+import { deleteResponse, isStored, readResponse, saveResponse, wantsStoring } from "./stored.ts";
 
 export function createResponse(exchange: Exchange): Promise<void> {
   const { services, caller } = exchange;
@@ -15,7 +15,8 @@ export function createResponse(exchange: Exchange): Promise<void> {
     const { client, input } = await expandRequest(services, { caller, codec, body });
     const beforeEnd: TurnInput["beforeEnd"] = ({ body: reply, thread, epoch }) =>
       saveResponse(services, { tenant: caller.tenant, thread, epoch, input, response: Json.parse(reply) });
-    return stored ? { client, beforeEnd } : { client };
+    const isIdTaken = (id: string) => isStored(services, caller.tenant, id);
+    return stored ? { client, beforeEnd, isIdTaken } : { client };
   });
 }
 

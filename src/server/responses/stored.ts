@@ -73,6 +73,11 @@ export async function loadItems(parts: Parts, tenant: string, ids: readonly stri
   return new Map(rows.map(({ id, thread, item }) => [id, { thread, item: Json.parse(item, "input") }]));
 }
 
+/** A compatible server may repeat an id, and a chain that names it would go on from another conversation. */
+export async function isStored({ store }: Parts, tenant: string, id: string): Promise<boolean> {
+  return isStorableId(id) && (await store.getResponse({ tenant, id, since: 0 })) !== undefined;
+}
+
 export async function readResponse(parts: Parts, tenant: string, id: string): Promise<string> {
   const stored = isStorableId(id) ? await parts.store.getResponse({ tenant, id, ...unexpired(parts) }) : undefined;
   if (stored === undefined) throw notFound(id);

@@ -1,7 +1,8 @@
 import { BoundedMap } from "../bounded-map.ts";
 import { type Json, objects, present, string } from "../json.ts";
 import { openaiRefusal } from "../openai-errors.ts";
-import type { Context, Generation, Request } from "../protocol.ts";
+import type { Answer, Context, Generation, Request } from "../protocol.ts";
+import { promptSegments, totalTokens } from "../usage.ts";
 import { checkItems, checkParameters, isFromModel, typeOf } from "./check.ts";
 import { InputReader } from "./read.ts";
 import { type Manner, ResponsesWriter } from "./write.ts";
@@ -64,6 +65,13 @@ export class ResponsesEndpoint {
         };
       },
     };
+  }
+
+  count(request: Request): Answer {
+    const stray = ["stream", "store", "include", "max_output_tokens"].find((name) => name in request.body);
+    if (stray) throw openaiRefusal(`Unknown parameter: '${stray}'.`, stray, "unknown_parameter");
+    const input_tokens = totalTokens(promptSegments(this.#read(request).prompt));
+    return { status: 200, body: { object: "response.input_tokens", input_tokens } };
   }
 
   #read(request: Request) {

@@ -21,6 +21,8 @@ export function openaiProtocol(context: Context): Protocol {
           return endpoint.respond(request);
         case "POST /responses/compact":
           return endpoint.compact(request);
+        case "POST /responses/input_tokens":
+          return endpoint.count(request);
         default:
           return undefined;
       }

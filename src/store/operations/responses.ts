@@ -41,7 +41,7 @@ export const saveResponse = write(async (sql, response: NewResponse): Promise<"d
   const { tenant, thread, id, history, segment } = response;
   await lockThread(sql, response);
   if ((await selectThread(sql, response))?.epoch !== response.epoch) return "done";
-  // A compatible server may give every response the same id.
+  // Two turns that ran at once may have been given the same id.
   const replaced = await selectResponse(sql, { tenant, id, since: 0 });
   const base = segment === undefined ? history : segment.parent;
   if (base !== null && (await parentOf(sql, response, base)) === undefined) return "stale";
