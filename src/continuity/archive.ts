@@ -43,7 +43,7 @@ const state = z.object({
 const lineSchema = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("thread"),
-    format: z.literal(FORMAT, `is not ${FORMAT}: the file is from a newer version`),
+    format: z.int().min(FORMAT).max(FORMAT, `is not ${FORMAT}: the file is from a newer version`),
     lines: time,
     id: name.min(1),
     parent: name.nullable(),
@@ -61,7 +61,7 @@ const lineSchema = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("inbox"),
     id: name.min(1),
-    text: z.string(),
+    text: z.string().regex(/\S/, "is empty"),
     digest: name,
     delivery: z.enum(["steer", "queue"]),
     runId: name.nullable(),

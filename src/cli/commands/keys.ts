@@ -32,7 +32,7 @@ function matching(text: string, pattern: RegExp, rule: string): string {
   return text;
 }
 
-const tenantName = (text: string) =>
+export const tenantName = (text: string) =>
   matching(text, /^[A-Za-z0-9][\w.@-]{0,63}$/, "A tenant's name is up to 64 letters, digits, _ . @ and -.");
 
 const label = (text: string) => matching(text, /^\P{Cc}{1,200}$/u, "A name is one line of up to 200 characters.");

@@ -1,25 +1,23 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { tenantName } from "./keys.ts";
 
 const actions = () => import("../threads/actions.ts");
 const files = () => import("../threads/files.ts");
-const forTenant = (command: Command) => command.option("--tenant <name>", "whose thread", "default");
+const forTenant = (command: Command) => command.option("--tenant <name>", "whose thread", tenantName, "default");
 
 export function addSteerCommand(program: Command): void {
   forTenant(program.command("steer"))
     .description("send a message to a running agent")
     .usage("[options] [thread] <text>")
     .argument("[thread]", "a thread's id, or its start; by default the one running in this directory")
-    .argument("[text]", "the message, in quotes")
-    .allowExcessArguments(false)
+    .argument("[text]", "the message, in quotes; - reads it from standard input")
+    .allowExcessArguments()
     .option("--queue", "deliver it when the model would otherwise stop")
     .option("--run <id>", 'for this run only ("current" for the one under way); if that ends, before the next prompt')
     .option("--id <id>", "your own id for the message, which makes it safe to send again")
     .option("--wait", "wait until the model has read it")
     .option("--json", "print the entry as JSON")
-    .action(async (first, second, options) => {
-      const [thread, text] = second === undefined ? [undefined, first] : [first, second];
-      await (await import("../threads/steer.ts")).steer(thread, text, options);
-    });
+    .action(async (_thread, _text, options, { args }) => (await import("../threads/steer.ts")).steer(args, options));
 }
 
 export function addThreadsCommand(program: Command): void {

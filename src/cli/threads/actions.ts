@@ -1,9 +1,9 @@
 import { cancel } from "../../inbox/admit.ts";
-import { describeThread, requireThread, threadView } from "../../inbox/thread-views.ts";
+import { describeThread, threadView } from "../../inbox/thread-views.ts";
 import { forget } from "../../memory/upkeep.ts";
 import { withStore } from "../memory/with-store.ts";
-import { formatTable, oneLine, print, printJson } from "../output.ts";
-import { age, brief, isRunning, namedThread, THREAD_COLUMNS } from "./choose.ts";
+import { formatTable, notify, oneLine, print, printJson } from "../output.ts";
+import { age, brief, isRunning, namedThread, THREAD_COLUMNS, threadsStartingWith } from "./choose.ts";
 
 interface Options {
   tenant: string;
@@ -50,10 +50,13 @@ export async function cancelEntry(name: string, id: string, { tenant }: Options)
 }
 
 export async function remove(thread: string, { tenant }: Options): Promise<void> {
-  await withStore(async (store) => {
-    await requireThread(store, { tenant, thread });
+  const subAgents = await withStore(async (store) => {
+    const named = await namedThread(store, tenant, thread);
+    if (named.thread !== thread) throw new Error(`To delete a thread, give its whole id: ${named.thread}`);
     await forget(store, tenant, { thread });
     await store.deleteThread({ tenant, thread, at: Date.now() });
+    return threadsStartingWith(store, tenant, `${thread}/`);
   });
   print(`Deleted ${thread}.`);
+  if (subAgents.length > 0) notify(`Its sub-agents' threads remain:\n${subAgents.map(({ id }) => id).join("\n")}`);
 }

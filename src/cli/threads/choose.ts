@@ -7,7 +7,9 @@ import { type Column, formatTable, oneLine } from "../output.ts";
 
 const RECENT_THREADS = 1_000;
 const SHOWN_CANDIDATES = 10;
-/** An interrupted agent never says that its run is over. */
+/** With less, the first word of a message that lacks its quotes could name a thread. */
+const SHORTEST_START = 4;
+/** An agent that is killed, or interrupted in a tool, never says that its run is over. */
 const ABANDONED_AFTER_MS = 3_600_000;
 const UNITS = [
   ["d", 86_400_000],
@@ -29,15 +31,18 @@ export function brief(text: string | null): string | undefined {
   return characters.length > 50 ? `${characters.slice(0, 49).join("")}…` : characters.join("") || undefined;
 }
 
-export const THREAD_COLUMNS: Column<ThreadRecord>[] = [
+type Listed = ThreadRecord & { pending: number };
+
+export const THREAD_COLUMNS: Column<Listed>[] = [
   { title: "thread", value: (thread) => thread.id },
   { title: "state", value: (thread) => (isRunning(thread) ? "running" : "idle") },
   { title: "age", value: (thread) => age(thread.updatedAt), align: "right" },
+  { title: "pending", value: (thread) => thread.pending || undefined, align: "right" },
   { title: "directory", value: (thread) => thread.directory ?? thread.project },
   { title: "first prompt", value: (thread) => brief(thread.prompt) },
 ];
 
-const choice = (problem: string, candidates: readonly ThreadRecord[]) =>
+const choice = (problem: string, candidates: readonly Listed[]) =>
   new Error(`${problem} Name one of these:\n${formatTable(candidates.slice(0, SHOWN_CANDIDATES), THREAD_COLUMNS)}`);
 
 const isSubAgent = ({ id, parent }: ThreadRecord) => parent !== null && id.startsWith(`${parent}/`);
@@ -45,11 +50,15 @@ const isSubAgent = ({ id, parent }: ThreadRecord) => parent !== null && id.start
 const recentThreads = (store: Store, tenant: string) =>
   store.listThreads({ tenant, withRun: true, limit: RECENT_THREADS, offset: 0 });
 
+export async function threadsStartingWith(store: Store, tenant: string, start: string): Promise<Listed[]> {
+  const recent = start.length < SHORTEST_START ? [] : await recentThreads(store, tenant);
+  return recent.filter((thread) => thread.id.startsWith(start) && (start.includes("/") || !isSubAgent(thread)));
+}
+
 /** A thread by its id, or by the start of the id of just one. */
 export async function namedThread(store: Store, tenant: string, name: string): Promise<ThreadKey> {
   if (await store.getThread({ tenant, thread: name })) return { tenant, thread: name };
-  const recent = name === "" ? [] : await recentThreads(store, tenant);
-  const matches = recent.filter((thread) => thread.id.startsWith(name) && (name.includes("/") || !isSubAgent(thread)));
+  const matches = await threadsStartingWith(store, tenant, name);
   if (matches.length > 1) throw choice(`Several threads start with ${JSON.stringify(name)}.`, matches);
   if (matches[0] === undefined) throw unknownThread(name);
   return { tenant, thread: matches[0].id };

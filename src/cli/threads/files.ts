@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { once } from "node:events";
 import { open, readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
+import { getSystemErrorMap } from "node:util";
 import { formatArchive, parseArchives } from "../../continuity/archive.ts";
 import { mintToken } from "../../conversation/tokens.ts";
 import type { ThreadKey } from "../../store/records/threads.ts";
@@ -13,12 +14,18 @@ import { namedThread } from "./choose.ts";
 const ALL = 2 ** 31 - 1;
 const threads = (count: number) => `${count} ${count === 1 ? "thread" : "threads"}`;
 
+const cannot = (verb: string, path: string) => (cause: NodeJS.ErrnoException) => {
+  const reason = getSystemErrorMap().get(cause.errno ?? 0)?.[1] ?? cause.message;
+  throw new Error(`Cannot ${verb} ${path}: ${reason}.`, { cause });
+};
+
 export async function exportThreads(names: string[], { tenant, output }: { tenant: string; output?: string }) {
   await withStore(async (store) => {
     const all = names.length > 0 ? [] : await store.listThreads({ tenant, limit: ALL, offset: 0 });
     const named = await Promise.all(names.map((name) => namedThread(store, tenant, name)));
-    const keys = [...named, ...all.reverse().map(({ id }) => ({ tenant, thread: id }))];
-    if (output === undefined) {
+    const ids = new Set([...named.map(({ thread }) => thread), ...all.reverse().map(({ id }) => id)]);
+    const keys = [...ids].map((thread) => ({ tenant, thread }));
+    if (output === undefined || output === "-") {
       for await (const text of archives(store, keys))
         if (!process.stdout.write(text)) await once(process.stdout, "drain");
     } else {
@@ -36,7 +43,7 @@ async function* archives(store: Store, keys: readonly ThreadKey[]): AsyncGenerat
 }
 
 async function append(path: string, texts: AsyncIterable<string>): Promise<void> {
-  const file = await open(path, "a+", 0o600);
+  const file = await open(path, "a+", 0o600).catch(cannot("write", path));
   try {
     const { size } = await file.stat();
     const last = size > 0 ? (await file.read(Buffer.alloc(1), 0, 1, size - 1)).buffer.toString() : "\n";
@@ -49,7 +56,7 @@ async function append(path: string, texts: AsyncIterable<string>): Promise<void>
 }
 
 export async function importThreads(path: string, { tenant }: { tenant: string }): Promise<void> {
-  const bytes = await (path === "-" ? buffer(process.stdin) : readFile(path));
+  const bytes = await (path === "-" ? buffer(process.stdin) : readFile(path).catch(cannot("read", path)));
   let archives: ReturnType<typeof parseArchives>;
   try {
     // Windows PowerShell redirects output as UTF-16.
@@ -59,6 +66,7 @@ export async function importThreads(path: string, { tenant }: { tenant: string }
       cause instanceof TypeError ? `Line ${firstUndecodable(bytes)}: it is not UTF-8.` : (cause as Error).message;
     throw new Error(`${problem} Nothing was imported.`, { cause });
   }
+  if (archives.length === 0) throw new Error("The input is empty. Nothing was imported.");
   await withStore((store) => store.importThreads({ tenant, archives, epoch: mintToken(), at: Date.now() }));
   print(`Imported ${threads(new Set(archives.map(({ thread }) => thread.id)).size)}.`);
 }

@@ -1,0 +1,36 @@
+import { spawnSync } from "node:child_process";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { clientsFolder, type Sandbox } from "./process.ts";
+
+export const hasTmux = spawnSync("tmux", ["-V"]).status === 0;
+
+/** A real client's interactive mode, on a tmux server of its own. */
+export function openTerminal({ home, work }: Sandbox, env: Record<string, string>) {
+  // Each start gets a new server, since the last may still be on its way out.
+  let starts = 0;
+  const tmux = (...args: string[]) =>
+    spawnSync("tmux", ["-u", "-f", "/dev/null", "-S", join(home, `tmux${starts}`), ...args], {
+      env: { PATH: process.env.PATH, HOME: home, ...env },
+      encoding: "utf8",
+    }).stdout;
+  const screen = () => tmux("capture-pane", "-p");
+  const shows = (text: string | RegExp) => expect.poll(screen, { timeout: 50_000, interval: 200 }).toMatch(text);
+  return {
+    shows,
+    start(command: string, ...args: string[]) {
+      const path = join(clientsFolder, "node_modules", ".bin", command);
+      starts++;
+      tmux("new-session", "-d", "-x", "120", "-y", "60", "-c", work, path, ...args);
+    },
+    press: (key: string) => void tmux("send-keys", key),
+    /** Enter waits for the echo: keys that arrive together are taken for a paste. */
+    async enter(text: string) {
+      tmux("send-keys", "-l", text);
+      await shows(text);
+      tmux("send-keys", "Enter");
+    },
+    exited: () => expect.poll(() => tmux("list-sessions"), { timeout: 50_000, interval: 200 }).toBe(""),
+    close: () => void tmux("kill-server"),
+  };
+}
