@@ -34,6 +34,13 @@ test("keep-alives hold Codex through a silence longer than its patience", async 
   expect(outcome).toMatchObject({ code: 0, requests: 1 });
 });
 
+test("while the reply is held, Codex's patience does not run", async () => {
+  const outcome = await run((sim) => sim.fail({ type: "silence", ms: 3000 }), {
+    provider: { stream_idle_timeout_ms: 2000 },
+  });
+  expect(outcome).toMatchObject({ code: 0, requests: 1 });
+});
+
 test.each([false, true])("Codex does not sit out a plan's limit of days (WebSocket: %s)", async (builtIn) => {
   const { sim, config, model } = await stage("custom", "chatgpt", () => "All is well.");
   sim.exhaust("test-key", 500_000);

@@ -74,13 +74,15 @@ const CONTRADICTIONS = {
 };
 
 describePairs(({ client, upstream, stream, start }) => {
-  test("an overflow comes in the form that makes the client compact", async () => {
+  test("an overflow, of tokens or of bytes, comes in the form that makes the client compact", async () => {
     const { sim, agent } = await start();
-    sim.fail("overflow");
-    const { status, error } = await agent.run("Go.");
-    expect(status).toBe(400);
-    if (client === "messages") expect(error!.message).toMatch(/prompt is too long/i);
-    else expect(error!.code).toBe("context_length_exceeded");
+    for (const fault of ["overflow", { type: "raw", status: 413, body: "Request Entity Too Large" }] as const) {
+      sim.fail(fault);
+      const { status, error } = await agent.run("Go.");
+      expect(status).toBe(400);
+      if (client === "messages") expect(error!.message).toMatch(/prompt is too long/i);
+      else expect(error!.code).toBe("context_length_exceeded");
+    }
   });
 
   test("a refusal stops the client, and a rate limit tells it how long to wait", async () => {

@@ -96,3 +96,20 @@ test.each([
 ])("%s is placed in its thread", (_, members, headers, hints) => {
   expect(decode(members, headers).hints).toEqual(hints);
 });
+
+test.each([
+  ["deepseek", ""],
+  ["kimi", " "],
+])("%s gets its own stand-in for reasoning that is missing, and that is recorded", (preset, standIn) => {
+  const sent = (more) => {
+    const messages = [
+      user,
+      { role: "assistant", tool_calls: [call], ...more },
+      { role: "tool", tool_call_id: "a", content: "" },
+    ];
+    const { body, losses } = encode(decode({ messages, tools }).request, preset);
+    return [body.messages[1].reasoning_content, losses];
+  };
+  expect(sent({})).toEqual([standIn, ["reasoning:missing"]]);
+  expect(sent({ reasoning_content: "Why." })).toEqual(["Why.", []]);
+});

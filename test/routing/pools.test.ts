@@ -33,6 +33,21 @@ test("a thread moves on at a limit, and stays on its new account when the first 
   expect(takeAccounts(sim)).toEqual(["key-a", "key-a", "key-b", "key-b", "key-a"]);
 });
 
+test("a chain of responses stays on its account, and the next one gets its whole history", async () => {
+  const sim = await planPool("chained");
+  const ask = async (input, previous_response_id?) =>
+    (await world.gateway.post("/v1/responses", { model: "chained/gpt-5.5", input, previous_response_id })).json();
+  const second = await ask("Two.", (await ask("One.")).id);
+  const [first, same] = takeAccounts(sim);
+  expect(same).toBe(first);
+  sim.exhaust(first!);
+  expect((await ask("Three.", second.id)).status).toBe("completed");
+  const { account, raw } = sim.requests.at(-1)!;
+  expect(account).not.toBe(first);
+  expect(raw).toMatch(/One\..*Two\..*Three\./);
+  expect(raw).not.toMatch(/previous_response_id|"encrypted_content"/);
+});
+
 test("new threads go where most quota is left, and old ones stay", async () => {
   const sim = await planPool("spread");
   const first = world.agent("spread/gpt-5.5");

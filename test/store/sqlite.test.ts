@@ -1,10 +1,11 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import type { Sql } from "../../src/store/sql.ts";
 import { Connection } from "../../src/store/sqlite/connection.ts";
 import { sqliteFile } from "../../src/store/sqlite/database.ts";
 import { commitGroup } from "../../src/store/sqlite/group-commit.ts";
+import { memoryOf } from "../memory/samples.ts";
 import { describeOn, select, withSql } from "../support/stores.ts";
 import { commit, entrance, entry } from "./samples.ts";
 
@@ -18,6 +19,18 @@ describeOn("sqlite", "the store's file", (stores) => {
     await store.close();
     return { place, file: sqliteFile(place.dir) };
   }
+
+  test("a search of memory runs off the thread that serves the streams", async () => {
+    const store = await stores.open();
+    const { say, texts } = memoryOf(store);
+    await say(["A needle."]);
+    const here = vi.spyOn(Connection.prototype, "transaction");
+    onTestFinished(() => here.mockRestore());
+    expect(await texts("needle")).toEqual(["A needle."]);
+    expect(here).not.toHaveBeenCalled();
+    await store.getThread(key);
+    expect(here).toHaveBeenCalled();
+  });
 
   test.each([
     ["a newer store", "UPDATE throughline_meta SET value = '99' WHERE name = 'version'", "has schema version 99"],

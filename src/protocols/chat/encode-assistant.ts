@@ -59,6 +59,13 @@ function reasoningMembers(step: readonly Item[]): ReasoningMembers {
   };
 }
 
+/** Whether a step goes out with the server's stand-in for reasoning that it demands. */
+export function lacksReasoning(step: readonly Item[], quirks: ChatQuirks): boolean {
+  if (quirks.missingReasoning === undefined) return false;
+  const hasCalls = step.some((item) => item.type === "tool_call");
+  return fallbackFor(reasoningMembers(step), hasCalls, quirks) !== undefined;
+}
+
 function fallbackFor(reasoning: ReasoningMembers, hasCalls: boolean, quirks: ChatQuirks): WritableObject | undefined {
   const demand = quirks.missingReasoning;
   if (demand === undefined || reasoning.reasoning_content || (demand.on === "calls" && !hasCalls)) return undefined;

@@ -5,7 +5,7 @@ import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, type WritableObject } from "../../wire/json-write.ts";
 import { asUserMessage } from "../instruction-text.ts";
 import { joinTexts } from "../join-texts.ts";
-import { encodeAssistant } from "./encode-assistant.ts";
+import { encodeAssistant, lacksReasoning } from "./encode-assistant.ts";
 import { encodeContent, encodePart, isMedia, lossesIn, textsOf } from "./encode-content.ts";
 import type { ChatQuirks } from "./quirks.ts";
 
@@ -68,6 +68,7 @@ function encodeStep(step: readonly Item[], quirks: ChatQuirks): Encoded {
     if (item.wire?.protocol === "chat" || item.type === "tool_call" || item.type === "reasoning") return [];
     return item.type === "message" ? lossesIn(item.parts, false) : `item:${item.type}`;
   });
+  if (lacksReasoning(step, quirks)) losses.push("reasoning:missing");
   const encoded = { message: encodeAssistant(step, quirks), losses };
   steps.set(last, { step, quirks, encoded });
   return encoded;
