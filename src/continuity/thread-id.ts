@@ -1,3 +1,4 @@
+import { projectRoot } from "../config/project-root.ts";
 import { type Item, isFromModel, isInstruction, textOf } from "../conversation/items.ts";
 import { memoize } from "../conversation/memoize.ts";
 import type { ThreadHints } from "../conversation/request.ts";
@@ -21,9 +22,10 @@ export function declaredThread(headers: Headers, hints: ThreadHints): { id: stri
 }
 
 /** Never the gateway's own directory, which would merge unrelated projects. */
-export function projectOf(headers: Headers, hints: ThreadHints): string | null {
+export function projectOf(headers: Headers, { workingDirectory }: ThreadHints, isLocal: boolean): string | null {
   const named = header(headers, PROJECT_HEADER);
-  return storable(named === undefined ? hints.workingDirectory : decodeHeader(named));
+  if (named !== undefined) return storable(decodeHeader(named));
+  return storable(workingDirectory && isLocal ? projectRoot(workingDirectory) : workingDirectory);
 }
 
 /** A header holds only Latin-1, so other text arrives percent-encoded, or as its UTF-8 bytes. */

@@ -23,6 +23,8 @@ export interface Arrival {
   readonly tenant: string;
   readonly headers: Headers;
   readonly client: ClientRequest;
+  /** Whether the client's folders are this machine's. One with a key may be anywhere, and must learn nothing of ours. */
+  readonly isLocal: boolean;
   /** Whether a thread that begins now gets the recall tool. */
   readonly recall: boolean;
   /** What to list a thread under, given its history. */
@@ -119,9 +121,9 @@ export class Threads {
       known,
       epoch: mintToken(),
       protocol: client.protocol,
-      project: projectOf(headers, client.hints),
+      project: projectOf(headers, client.hints, arrival.isLocal),
       directory: storable(client.hints.workingDirectory),
-      prompt: run === undefined ? null : storable(arrival.title(history)),
+      prompt: run === undefined || noStore ? null : storable(arrival.title(history)),
       runId: run ?? null,
       noStore,
       at: this.#now(),

@@ -33,6 +33,18 @@ describeStores("forgetting", (stores) => {
     expect(await search("zebra")).toMatchObject([{ thread: "t2" }]);
   });
 
+  test("a thread is no longer listed under a forgotten prompt, also after its next turn", async () => {
+    const { tenant, say } = memoryOf(store);
+    const enter = async () =>
+      (await store.enterThread(entrance("t1", { tenant, prompt: "the code is" }))).record.prompt;
+    await enter();
+    await say(["the code is zebra", "a wombat"]);
+    await forget(store, tenant, { containing: "wombat" });
+    expect(await enter()).toBe("the code is");
+    await forget(store, tenant, { containing: "zebra" });
+    expect(await enter()).toBe("");
+  });
+
   test("a text to forget is no pattern, and an empty one is refused", async () => {
     const { tenant, say, texts } = memoryOf(store);
     await say(["zebra 100%", "zebra 1000"]);

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
@@ -127,11 +127,13 @@ describeStores("an import", (stores) => {
   });
 });
 
-test("steer takes the agent that runs in the current directory, or lists the candidates", async () => {
-  const cwd = realpathSync(world.gateway.home);
+test("steer takes the agent that runs in the current repository, or lists the candidates", async () => {
+  const root = realpathSync(world.gateway.home);
+  const cwd = join(root, "docs");
+  for (const folder of [cwd, join(root, ".git")]) mkdirSync(folder);
   const steer = (...args: string[]) =>
     promisify(execFile)(process.execPath, [CLI, "steer", ...args], { cwd, env: world.gateway.env });
-  const agent = world.agent("messages", "messages", { headers: { "x-throughline-project": encodeURIComponent(cwd) } });
+  const agent = world.agent("messages", "messages", { headers: { "x-throughline-project": encodeURIComponent(root) } });
   await expect(steer("Too early.")).rejects.toThrow(
     /No agent is running in this directory.*FIRST PROMPT.*Fix the build/s,
   );

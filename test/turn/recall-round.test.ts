@@ -1,3 +1,5 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { gate } from "../support/gate.ts";
 import { lastHistory, lastRequest, MODELS, pairs, useWorld } from "../support/world.ts";
@@ -196,6 +198,7 @@ describe("capture", () => {
       "tool_result",
       "user",
     ]);
+    expect(await (await world.gateway.api("/api/threads")).text()).not.toContain("secret quokka");
   });
 
   test("forgetting a text takes it out of the rounds that showed it", async () => {
@@ -208,5 +211,18 @@ describe("capture", () => {
     await world.gateway.api("/api/memory/forget", { body: { containing: "marmalade" } });
     await agent.run("And now?");
     expect(lastRequest(sim).raw).not.toContain("marmalade");
+    expect(await (await world.gateway.api("/api/threads")).text()).not.toContain("marmalade");
+  });
+
+  test("a sub-folder of a repository belongs to the repository's project", async () => {
+    const root = join(world.gateway.home, "repository");
+    for (const folder of [".git", "docs"]) mkdirSync(join(root, folder), { recursive: true });
+    for (const [word, cwd] of Object.entries({ ocelot: join(root, "docs"), tapir: join(root, "elsewhere") }))
+      await world
+        .agent("responses", "chat")
+        .say(`<environment_context><cwd>${cwd}</cwd></environment_context>`)
+        .run(word);
+    expect((await search("ocelot"))[0].project).toBe(root);
+    expect((await search("tapir"))[0].project).toBe(join(root, "elsewhere"));
   });
 });

@@ -1,7 +1,8 @@
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { openHome } from "../../config/home.ts";
+import { projectRoot } from "../../config/project-root.ts";
 import { ensureGateway } from "../gateway-process.ts";
 import { notify } from "../output.ts";
 import type { Agent, Connection } from "./agent.ts";
@@ -38,12 +39,4 @@ function warnOfSavedModel(agent: Agent, { models }: Connection, before: string |
   } catch {
     // The settings no longer parse. That is for the agent to report, and must not replace its exit code.
   }
-}
-
-/** The repository's root, else the folder itself. The whole path, since unrelated projects share names like `api`. */
-function projectRoot(start: string): string {
-  for (let folder = start; folder !== dirname(folder); folder = dirname(folder)) {
-    if (existsSync(join(folder, ".git"))) return folder;
-  }
-  return start;
 }

@@ -1,5 +1,5 @@
-import { existsSync, realpathSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { realpathSync } from "node:fs";
+import { projectRoot } from "../../config/project-root.ts";
 import { unknownThread } from "../../inbox/admit.ts";
 import type { ThreadKey, ThreadRecord } from "../../store/records/threads.ts";
 import type { Store } from "../../store/store.ts";
@@ -68,21 +68,16 @@ export async function namedThread(store: Store, tenant: string, name: string): P
 export async function threadHere(store: Store, tenant: string): Promise<ThreadKey> {
   const agents = (await recentThreads(store, tenant)).filter((thread) => !isSubAgent(thread));
   if (agents.length === 0) throw new Error("There is no thread yet. Start an agent through the gateway first.");
-  const agentsIn = (directory: string | null) =>
-    agents.filter((thread) => directory !== null && resolved(thread.directory ?? thread.project) === directory);
+  const agentsIn = (directory: string) =>
+    agents.filter((thread) => resolved(thread.directory ?? thread.project) === directory);
   const here = realpathSync.native(process.cwd());
   // Wherever in a repository Codex was started, it names the root.
-  const [beside, atRoot] = [agentsIn(here), agentsIn(repositoryOf(here))];
+  const [beside, atRoot] = [agentsIn(here), agentsIn(projectRoot(here))];
   const running = (beside.some(isRunning) ? beside : atRoot).filter(isRunning);
   if (running.length > 1) throw choice("Several agents are running in this directory.", running);
   if (running[0] === undefined)
     throw choice("No agent is running in this directory.", [...new Set([...beside, ...atRoot, ...agents])]);
   return { tenant, thread: running[0].id };
-}
-
-function repositoryOf(directory: string): string | null {
-  if (existsSync(join(directory, ".git"))) return directory;
-  return dirname(directory) === directory ? null : repositoryOf(dirname(directory));
 }
 
 function resolved(directory: string | null): string | null {

@@ -2,6 +2,7 @@ import { createReadStream, existsSync } from "node:fs";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable } from "node:stream";
+import { projectRoot } from "../../config/project-root.ts";
 import type { Capture } from "../../store/operations/memory-capture.ts";
 import type { NewMemory } from "../../store/records/memory.ts";
 import { asFields, asString, parseJson } from "../../wire/unknown.ts";
@@ -60,7 +61,7 @@ export async function importTranscript(path: string, options: ImportOptions): Pr
   async function flush(): Promise<void> {
     if (!origin?.thread) return;
     const thread = origin.agent ? `${origin.thread}/${origin.agent}` : origin.thread;
-    const project = options.project ?? (origin.workingDirectory || null);
+    const project = options.project ?? (origin.workingDirectory ? projectRoot(origin.workingDirectory) : null);
     const memories = pending.splice(0);
     const stored = await options.store.importMemories({
       tenant: options.tenant,

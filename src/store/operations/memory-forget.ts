@@ -54,6 +54,13 @@ async function erase(sql: Sql, tenant: string, rows: readonly Doomed[], barredFr
   let erased = 0;
   for (const batch of batchesOf(rows, BATCH)) {
     const ids = batch.map((row) => row.id);
+    // A thread is listed under the start of its first prompt. Emptied, not NULL, so that its next turn leaves it so.
+    await sql.run(
+      `UPDATE threads SET prompt = '' WHERE tenant = ? AND id IN (
+         SELECT t.id FROM memories m JOIN threads t ON t.tenant = m.tenant AND t.id = m.thread
+         WHERE m.id IN (${placeholders(ids)}) AND substr(m.text, 1, length(t.prompt)) = t.prompt)`,
+      [tenant, ...ids],
+    );
     await sql.run(
       `INSERT INTO memory_tombstones (tenant, digest, thread)
        SELECT tenant, digest, ${barredFrom === "own thread" ? "thread" : "''"} FROM memories
