@@ -65,3 +65,14 @@ test.each([true, false])(
     await gateway.close();
   },
 );
+
+test("nor does the opening of an item that arrives whole, which may hold its encrypted content", async () => {
+  const gateway = await startGateway(world.config);
+  const full = new FailureError({ kind: "unavailable", message: "The disk is full." });
+  vi.spyOn(gateway.services.store, "commitTurn").mockRejectedValue(full);
+  world.sims.responses.reply({ reasoning: false, items: [{ reasoning: "" }, { text: "Hello." }] });
+  const reply = await world.agent("responses", "responses", { baseUrl: gateway.url }).say("Go.").step();
+  expect(reply.error?.message).toContain("The disk is full.");
+  expect(reply.raw).not.toContain('"encrypted_content"');
+  await gateway.close();
+});
