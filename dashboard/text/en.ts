@@ -1,5 +1,13 @@
 import type { FailureKind } from "../../src/conversation/failure.ts";
-import { ACTIONS, CAUSES, REASONS, VALUE_KINDS } from "../../src/observe/explain.ts";
+import {
+  ACTIONS,
+  CAUSES,
+  EARLY_STOPS,
+  REASONS,
+  RECALL_FAILURES,
+  RECALL_LIMITS,
+  VALUE_KINDS,
+} from "../../src/observe/explain.ts";
 
 const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const because = (why: string | undefined) => (why ? ` (${why})` : "");
@@ -157,7 +165,7 @@ export const en = {
     forgetWarning: "The text is removed from the index and from stored recall results. This cannot be undone.",
   },
   providers: {
-    about: "Changes are written to the config file, and apply at once.",
+    about: "Changes are saved to the config, and apply at once.",
     health: "Providers and accounts",
     manage: "Manage",
     none: "No providers yet",
@@ -165,7 +173,7 @@ export const en = {
     addOne: "Add one here, or run `throughline init`.",
     detected: "The config file names no providers, so these come from the environment and the clients' own logins.",
     add: "Add provider",
-    deleteWarning: "It is removed from the config file, with its keys and accounts.",
+    deleteWarning: "It is removed from the config, with its keys and accounts.",
     types: {
       openai: "OpenAI Responses",
       chatgpt: "ChatGPT",
@@ -212,7 +220,7 @@ export const en = {
     targets: "Targets",
     targetsHint: "One provider/model a line, in order. For round robin, a weight may follow after a space.",
     badTarget: (line: string) => `Expected a model, and perhaps a positive weight: ${line}`,
-    deleteWarning: "It is removed from the config file. Clients that ask for it will need another model.",
+    deleteWarning: "It is removed from the config. Clients that ask for it will need another model.",
   },
   protocols: { responses: "Responses", messages: "Messages", chat: "Chat Completions" },
   failures: {
@@ -239,4 +247,7 @@ export const en = {
   actions: ACTIONS,
   reasons: REASONS,
   causes: CAUSES,
+  recallLimits: RECALL_LIMITS,
+  recallFailures: RECALL_FAILURES,
+  earlyStops: EARLY_STOPS,
 };

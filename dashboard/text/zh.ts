@@ -151,7 +151,7 @@ export const zh: typeof en = {
     forgetWarning: "文本将从索引和已存储的回忆结果中删除，且无法恢复。",
   },
   providers: {
-    about: "更改会写入配置文件并立即生效。",
+    about: "更改会保存到配置并立即生效。",
     health: "提供商与账号",
     manage: "管理",
     none: "还没有提供商",
@@ -159,7 +159,7 @@ export const zh: typeof en = {
     addOne: "请在此添加，或运行 `throughline init`。",
     detected: "配置文件中没有提供商，以上各项来自环境变量和客户端自己的登录。",
     add: "添加提供商",
-    deleteWarning: "它将从配置文件中删除，其密钥和账号也会一并删除。",
+    deleteWarning: "它将从配置中删除，其密钥和账号也会一并删除。",
     types: {
       openai: "OpenAI Responses",
       chatgpt: "ChatGPT",
@@ -200,7 +200,7 @@ export const zh: typeof en = {
     targets: "目标",
     targetsHint: "每行一个 provider/model，按顺序排列。轮询时可在空格后写上权重。",
     badTarget: (line) => `应为模型名，其后可跟一个正数权重：${line}`,
-    deleteWarning: "它将从配置文件中删除。使用它的客户端需要改用其他模型。",
+    deleteWarning: "它将从配置中删除。使用它的客户端需要改用其他模型。",
   },
   protocols: { responses: "Responses", messages: "Messages", chat: "Chat Completions" },
   failures: {
@@ -261,4 +261,25 @@ export const zh: typeof en = {
     steering: "带引导消息的后续请求",
     summary: "总结已压缩的历史",
   },
+  recallLimits: {
+    time: "时间",
+    execution: "回忆次数",
+    result_bytes: "结果大小",
+    items: "条目数量",
+    tokens: "Token 数量",
+    stalled: "连续没有新结果的次数",
+  },
+  recallFailures: {
+    recall_execution: "搜索失败",
+    follow_up_setup: "提供商拒绝了后续请求",
+    follow_up_transport: "后续请求的连接失败",
+    follow_up_protocol: "后续请求的响应格式错误",
+    follow_up_failed: "提供商处理后续请求时出错",
+    follow_up_missing_output: "后续请求的响应为空",
+    depth_exhausted: "模型被要求结束后仍继续回忆",
+    resource_limit: "后续请求超出了时间或容量上限",
+    delivery: "响应无法提交或发送",
+    unexpected: "内部错误",
+  },
+  earlyStops: { length: "因输出上限而截断", context_full: "因上下文已满而截断", refusal: "模型拒绝回答" },
 };

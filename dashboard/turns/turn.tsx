@@ -50,7 +50,8 @@ export function Turn({ turn }: { turn: TurnRecord }) {
 }
 
 function Highlights({ turn }: { turn: TurnRecord }) {
-  const { outcome, failure, purpose, attempts, steered, recall } = turn;
+  const { outcome, failure, purpose, attempts, steered, recall, stop } = turn;
+  const earlyStop = stop && t.earlyStops[stop];
   const recoveries = (["failover", "retry", "rebuild"] as const).filter((cause) =>
     attempts.some((attempt) => attempt.cause === cause),
   );
@@ -63,6 +64,7 @@ function Highlights({ turn }: { turn: TurnRecord }) {
       {outcome === "running" && <Badge tone="good">{t.turns.outcomes.running}</Badge>}
       {outcome === "cancelled" && <Badge>{t.turns.outcomes.cancelled}</Badge>}
       {outcome === "failed" && <Badge tone="bad">{failure ? t.failures[failure] : t.turns.outcomes.failed}</Badge>}
+      {earlyStop && <Badge tone="warn">{earlyStop}</Badge>}
       {purpose !== "turn" && <Badge>{t.turns.purposes[purpose]}</Badge>}
       {recoveries.map((cause) => (
         <Badge key={cause} tone="warn">
@@ -89,8 +91,8 @@ function TurnDetail({ turn }: { turn: TurnRecord }) {
           [t.common.thread, thread && <a href={linkTo("threads", { id: thread, tenant })}>{thread}</a>],
           [t.turns.requestId, turn.id],
           [t.common.tenant, tenant !== "default" && tenant],
-          [t.turns.recallLimit, recall?.stopReason],
-          [t.turns.recallFailure, recall?.failure],
+          [t.turns.recallLimit, recall?.stopReason && t.recallLimits[recall.stopReason]],
+          [t.turns.recallFailure, recall?.failure && `${t.recallFailures[recall.failure]} · ${recall.failure}`],
         ]}
       />
       <Attempts turn={turn} />

@@ -50,6 +50,11 @@ export function printListing<Row>(rows: readonly Row[], { columns, empty, json }
   else print(rows.length === 0 ? empty : formatTable(rows, columns));
 }
 
+/** Shown once a row is not the default tenant's: other commands then need `--tenant` to find it. */
+export function tenantColumn<Row extends { tenant: string }>(rows: readonly Row[]): Column<Row>[] {
+  return rows.some(({ tenant }) => tenant !== "default") ? [{ title: "tenant", value: ({ tenant }) => tenant }] : [];
+}
+
 export function formatTable<Row>(rows: readonly Row[], columns: Column<Row>[]): string {
   const padded = columns.map(({ title, value, align }) => {
     const cells = [title.toUpperCase(), ...rows.map((row) => oneLine(String(value(row) ?? "-")))];

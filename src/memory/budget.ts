@@ -1,4 +1,5 @@
 import { hash, randomUUID } from "node:crypto";
+import type { RecallLimit } from "../store/records/turn.ts";
 
 export interface RecallLimits {
   readonly timeMs: number;
@@ -18,7 +19,7 @@ export const DEFAULT_RECALL_LIMITS: RecallLimits = {
   tokens: 128_000,
 };
 
-export type StopReason = "time" | "execution" | "result_bytes" | "items" | "tokens" | "stalled";
+export type StopReason = RecallLimit;
 
 /** A stretch of one memory. Memories never change, so an id also names a revision. */
 export interface Excerpt {

@@ -1,5 +1,13 @@
-import { addUsage, type Usage } from "../conversation/events.ts";
-import type { AttemptRecord, DecisionReason, DecisionRecord, TurnRecord, ValueKind } from "../store/records/turn.ts";
+import { addUsage, type StopReason, type Usage } from "../conversation/events.ts";
+import type {
+  AttemptRecord,
+  DecisionReason,
+  DecisionRecord,
+  RecallFailure,
+  RecallLimit,
+  TurnRecord,
+  ValueKind,
+} from "../store/records/turn.ts";
 import { isUnpriced } from "./tally.ts";
 
 // The command line and the dashboard both explain a turn with what is here, so it imports nothing of Node's.
@@ -48,6 +56,35 @@ export const CAUSES: Record<AttemptRecord["cause"], string> = {
   recall: "follow-up after recall",
   steering: "follow-up with steering",
   summary: "summary of compacted history",
+};
+
+export const RECALL_LIMITS: Record<RecallLimit, string> = {
+  time: "time",
+  execution: "the number of recalls",
+  result_bytes: "the size of results",
+  items: "the number of items",
+  tokens: "tokens",
+  stalled: "results with nothing new",
+};
+
+export const RECALL_FAILURES: Record<RecallFailure, string> = {
+  recall_execution: "the search failed",
+  follow_up_setup: "the provider refused the follow-up",
+  follow_up_transport: "the follow-up's connection failed",
+  follow_up_protocol: "the follow-up's reply was malformed",
+  follow_up_failed: "the provider failed the follow-up",
+  follow_up_missing_output: "the follow-up's reply was empty",
+  depth_exhausted: "the model went on recalling after it was told to finish",
+  resource_limit: "the follow-up ran out of time or space",
+  delivery: "the reply could not be committed or sent",
+  unexpected: "an internal error",
+};
+
+/** The endings of a completed turn that leave its reply unfinished. */
+export const EARLY_STOPS: Partial<Record<StopReason, string>> = {
+  length: "cut off at the output limit",
+  context_full: "cut off by a full context",
+  refusal: "the model refused",
 };
 
 export interface TurnTotals {

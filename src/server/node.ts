@@ -84,6 +84,11 @@ async function openParts(options: NodeOptions, host: string, closers: Closers) {
   const { spentToday } = observer;
   closers.push(observer.close);
   for (const warning of config.current().warnings) warn(warning);
+  if (store.dialect === "postgres" && !env.THROUGHLINE_SECRET_KEY?.trim()) {
+    warn(
+      "THROUGHLINE_SECRET_KEY is not set, so other nodes cannot read the settings and accounts that this one stores.",
+    );
+  }
   const routing = createRouting({ store, env, now, onPayload, spentToday: (name) => spentToday("provider", name) });
   closers.push(() => routing.close());
   const current = () => ({ config: config.current(), router: routing.routerFor(config.current()) });

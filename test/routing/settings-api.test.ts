@@ -82,7 +82,7 @@ describe("providers and combos", () => {
     await world.configure({ providers: { local: { preset: "ollama" } }, combos: { smart: { targets: ["local/m"] } } });
     const before = readFileSync(file(), "utf8");
     const refusals = [
-      [await remove("/api/providers/local"), 400, "combos.smart.targets[0]"],
+      [await remove("/api/providers/local"), 400, "invalid without it:\\ncombos.smart.targets[0]"],
       [await remove("/api/providers/constructor"), 404, "no provider"],
       [await remove("/api/combos/constructor"), 404, "no combo"],
       [await put("/api/providers/local", { colour: "red" }), 400, "providers.local.colour: unknown key"],

@@ -46,6 +46,16 @@ describeStores("two nodes", (stores) => {
     await expect.poll(async () => (await b.api(path)).json(), { timeout: 30_000 }).toMatchObject(body);
   });
 
+  test("the commands show every tenant's work and check a provider added through the API, with no node running", async () => {
+    const { sim, a, b } = await twoNodes({}, { env: { THROUGHLINE_PORT: "0" } });
+    await a.api("/api/providers/added", { method: "PUT", body: { type: "gemini", baseUrl: sim.baseUrl } });
+    await ask(a, bearer((await keyOf(a, { tenant: "acme" })).secret));
+    await Promise.all([a.drain(), b.drain()]);
+    const printed = await Promise.all(["threads", "turns", "doctor"].map((name) => b.cli(name)));
+    const expected = ["acme", "acme", "provider added"];
+    expect(printed.map(({ stdout }) => stdout)).toEqual(expected.map((text) => expect.stringContaining(text)));
+  });
+
   test("a key's rate is one count for both, and its revocation holds on both at once", async () => {
     let now = Date.UTC(2027, 0, 1);
     const { a, b } = await twoNodes({}, { now: () => now });

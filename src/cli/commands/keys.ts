@@ -16,7 +16,7 @@ export function addKeysCommand(program: Command): void {
     .option("--json", "print JSON")
     .action(async (options) => (await actions()).create(options));
   keys
-    .command("list")
+    .command("list", { isDefault: true })
     .description("list the keys, without their secrets")
     .option("--json", "print JSON")
     .action(async (options) => (await actions()).list(options));

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { VERSION } from "../../config/home.ts";
 import type { ProviderStatus } from "../../routing/status.ts";
 import type { GatewayStatus } from "../../server/api/status.ts";
-import { formatTable, notify, print, printJson } from "../output.ts";
+import { formatTable, notify, print, printJson, tenantColumn } from "../output.ts";
 import { readProviders, troublesOf } from "../provider-status.ts";
 
 export function addStatusCommand(program: Command): void {
@@ -42,6 +42,7 @@ function formatThreads(threads: GatewayStatus["threads"]): string {
   if (threads.length === 0) return "No thread is live.";
   const idleFor = (since: number) => `idle ${Math.max(0, Math.floor((Date.now() - since) / 60_000))} min`;
   return formatTable(threads, [
+    ...tenantColumn(threads),
     { title: "thread", value: ({ id }) => id },
     { title: "asked for", value: ({ model }) => model },
     { title: "target", value: ({ target }) => target },

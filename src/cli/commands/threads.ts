@@ -24,7 +24,10 @@ export function addThreadsCommand(program: Command): void {
   const threads = program.command("threads").description("list, inspect, delete, export and import threads");
   const add = (usage: string, description: string) => forTenant(threads.command(usage).description(description));
 
-  add("list", "list threads, newest first")
+  threads
+    .command("list", { isDefault: true })
+    .description("list threads, newest first")
+    .option("--tenant <name>", "only this tenant's")
     .option("--limit <n>", "how many", count, 30)
     .option("--json", "print JSON")
     .action(async (options) => (await actions()).list(options));

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Home, locateHome } from "../../config/home.ts";
 import type { Config } from "../../config/schema.ts";
 import { loadConfig } from "../../config/source.ts";
@@ -23,10 +24,13 @@ export async function doctor({ json, timeout }: DoctorOptions): Promise<boolean>
   const { config, verdicts } = checkConfig(home);
   const signal = AbortSignal.timeout(Math.ceil(timeout * 1000));
   const about = (subject: string) => (verdict: Verdict) => ({ subject, ...verdict });
+  // PostgreSQL may hold more providers, so they wait for it, but never for more than half of their time.
+  const store = config && checkStore(home, config, signal);
+  const shared = config?.store.url ? Promise.race([store, sleep(timeout * 500, undefined, { ref: false })]) : undefined;
   const waited = await Promise.all([
     checkGateway(gateway, signal).then(about("gateway")),
-    config ? checkStore(home, config, signal).then(about("store")) : [],
-    config ? checkProviders(config, gateway, signal) : [],
+    store ? store.then(({ verdict }) => about("store")(verdict)) : [],
+    config ? checkProviders((await shared)?.shared ?? config, gateway, signal) : [],
   ]);
   const findings = [...verdicts.map(about("config")), ...waited.flat(), ...checkAgents(home, gateway?.url)];
   const faults = findings.filter(({ state }) => state === "fault").length;

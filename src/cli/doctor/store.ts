@@ -3,18 +3,26 @@ import { existsSync } from "node:fs";
 import type { Home } from "../../config/home.ts";
 import type { Config } from "../../config/schema.ts";
 import { secretKey } from "../../config/secret-key.ts";
+import { openConfigSource } from "../../config/source.ts";
+import { sharedChanges } from "../../providers/shared-settings.ts";
 import { sqliteFile } from "../../store/sqlite/database.ts";
 import { openHandle } from "../../store/sqlite/driver.ts";
 import { explain } from "../../store/sqlite/failures.ts";
 import { openStore } from "../../store/store.ts";
 import { fault, messageOf, ok, type Verdict } from "./finding.ts";
 
+interface StoreCheck {
+  readonly verdict: Verdict;
+  /** The config with the settings that nodes share through PostgreSQL laid over it. */
+  readonly shared?: Config;
+}
+
 /** The store's own errors say what to do. */
-export function checkStore(home: Home, { store: { url } }: Config, signal: AbortSignal): Promise<Verdict> {
-  const failed = (error: unknown) => fault(messageOf(error));
-  if (url === undefined) return checkSqlite(home).catch(failed);
+export function checkStore(home: Home, { store: { url } }: Config, signal: AbortSignal): Promise<StoreCheck> {
+  const failed = (error: unknown) => ({ verdict: fault(messageOf(error)) });
+  if (url === undefined) return checkSqlite(home).then((verdict) => ({ verdict }), failed);
   const late = fault("PostgreSQL did not answer in time.", "Check `store.url`, and that the server is up.");
-  return Promise.race([open(home, url).catch(failed), once(signal, "abort").then(() => late)]);
+  return Promise.race([checkPostgres(home, url).catch(failed), once(signal, "abort").then(() => ({ verdict: late }))]);
 }
 
 async function checkSqlite(home: Home): Promise<Verdict> {
@@ -25,7 +33,8 @@ async function checkSqlite(home: Home): Promise<Verdict> {
   }
   // Opening reads a few pages only, and damage may lie in any.
   if (!isIntact(file)) return fault(`${file} is damaged.`, "Restore a backup, or move the file away to start afresh.");
-  return open(home);
+  await (await openStore({ dir: home.dir, secretKey: () => secretKey(home) })).close();
+  return ok(`${file} opens.`);
 }
 
 function isIntact(file: string): boolean {
@@ -40,8 +49,14 @@ function isIntact(file: string): boolean {
   }
 }
 
-async function open(home: Home, url?: string): Promise<Verdict> {
+async function checkPostgres(home: Home, url: string): Promise<StoreCheck> {
   const store = await openStore({ dir: home.dir, url, secretKey: () => secretKey(home) });
-  await store.close();
-  return ok(`${store.location} opens.`);
+  const config = openConfigSource({ home });
+  try {
+    await config.share(sharedChanges(store));
+    return { verdict: ok(`${store.location} opens.`), shared: config.current() };
+  } finally {
+    config.close();
+    await store.close();
+  }
 }

@@ -1,9 +1,20 @@
 import { inputTokens, type Usage } from "../../conversation/events.ts";
-import { ACTIONS, CAUSES, formatCost, formatDuration, REASONS, totalsOf, VALUE_KINDS } from "../../observe/explain.ts";
+import {
+  ACTIONS,
+  CAUSES,
+  EARLY_STOPS,
+  formatCost,
+  formatDuration,
+  REASONS,
+  RECALL_FAILURES,
+  RECALL_LIMITS,
+  totalsOf,
+  VALUE_KINDS,
+} from "../../observe/explain.ts";
 import { isUnpriced } from "../../observe/tally.ts";
 import type { AttemptRecord, DecisionRecord, TurnRecord } from "../../store/records/turn.ts";
-import { requireGateway } from "../gateway-client.ts";
-import { oneLine, print, printJson, printListing } from "../output.ts";
+import { oneLine, print, printJson, printListing, tenantColumn } from "../output.ts";
+import { readApi } from "../routing/with-api.ts";
 
 interface Options {
   thread?: string;
@@ -13,14 +24,17 @@ interface Options {
 }
 
 export async function listTurns({ thread, tenant, limit, json }: Options): Promise<void> {
-  const gateway = await requireGateway();
-  const { turns } = await gateway.get<{ turns: TurnRecord[] }>("/api/turns", { thread, tenant, limit });
+  const { turns } = await readApi<{ turns: TurnRecord[] }>("/turns", { thread, tenant, limit });
   printListing(turns, {
     json,
-    empty: "No turns yet. Start an agent with `throughline run codex` or `throughline run claude`.",
+    empty:
+      thread === undefined
+        ? "No turns yet. Start an agent with `throughline run codex` or `throughline run claude`."
+        : `The tenant ${tenant ?? "default"} has no turns in a thread with exactly that id.`,
     columns: [
       { title: "id", value: (turn) => turn.id },
       { title: "started", value: (turn) => new Date(turn.startedAt).toLocaleString("sv") },
+      ...tenantColumn(turns),
       { title: "thread", value: (turn) => turn.thread },
       { title: "target", value: (turn) => totalsOf(turn).target },
       { title: "outcome", value: (turn) => turn.failure ?? turn.outcome },
@@ -37,8 +51,7 @@ function costOf(turn: TurnRecord): string | undefined {
 }
 
 export async function showTurn(id: string, { json }: Options): Promise<void> {
-  const gateway = await requireGateway();
-  const turn = await gateway.get<TurnRecord>(`/api/turns/${encodeURIComponent(id)}`);
+  const turn = await readApi<TurnRecord>(`/turns/${encodeURIComponent(id)}`);
   if (json) printJson(turn);
   else print([...describeTurn(turn), ...turn.attempts.flatMap(describeAttempt)].join("\n"));
 }
@@ -51,14 +64,19 @@ function describeTurn(turn: TurnRecord): string[] {
     Project: turn.project,
     Request: `${turn.model} (${turn.protocol}, ${turn.purpose})`,
     Started: new Date(turn.startedAt).toLocaleString("sv"),
-    Outcome: failure ? `${turn.outcome}: ${failure}` : turn.outcome,
+    Outcome: failure ? `${turn.outcome}: ${failure}` : joined(turn.outcome, turn.stop && EARLY_STOPS[turn.stop]),
     Time: joined(
       formatDuration(turn.durationMs),
       firstContentMs && `first content after ${formatDuration(firstContentMs)}`,
     ),
     Steering: turn.steered > 0 ? `${turn.steered} adopted` : undefined,
     Recall:
-      recall && joined(`${recall.calls} run`, recall.stopReason && `stopped by ${recall.stopReason}`, recall.failure),
+      recall &&
+      joined(
+        `${recall.calls} run`,
+        recall.stopReason && `stopped by the limit on ${RECALL_LIMITS[recall.stopReason]}`,
+        recall.failure && `${RECALL_FAILURES[recall.failure]} (${recall.failure})`,
+      ),
   };
   return Object.entries(facts).flatMap(([name, value]) => (value ? `${name.padEnd(10)}${oneLine(value)}` : []));
 }

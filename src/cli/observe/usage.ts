@@ -1,8 +1,8 @@
 import { inputTokens } from "../../conversation/events.ts";
 import { formatCost, formatDuration } from "../../observe/explain.ts";
 import { DAY_MS, HOUR_MS, type UsageGroup, type UsageReport, type UsageRow } from "../../store/records/usage.ts";
-import { requireGateway } from "../gateway-client.ts";
 import { type Column, formatTable, print, printJson } from "../output.ts";
+import { readApi } from "../routing/with-api.ts";
 
 const NAMES: Record<UsageGroup, (row: UsageRow) => string | undefined> = {
   model: (row) => `${row.provider}/${row.model}`,
@@ -33,7 +33,7 @@ const FIGURES = [
 export async function showUsage(options: { by: UsageGroup; since: string; tenant?: string; json?: boolean }) {
   const { by, tenant } = options;
   const since = parseSince(options.since, Date.now());
-  const report = await (await requireGateway()).get<UsageReport>("/api/usage", { by, since, tenant });
+  const report = await readApi<UsageReport>("/usage", { by, since, tenant });
   const { rows, total } = report;
   if (options.json) return printJson(report);
   if (rows.length === 0) return print("No usage in that time. Start an agent with `throughline run codex`.");

@@ -7,6 +7,7 @@ import { accountsApi } from "../../server/api/accounts.ts";
 import { combosApi } from "../../server/api/combos.ts";
 import { providersApi } from "../../server/api/providers.ts";
 import { retentionApi } from "../../server/api/retention.ts";
+import { turnsApi } from "../../server/api/turns.ts";
 import { openConfiguredStore } from "../../server/open-store.ts";
 import { DAY_MS } from "../../store/records/usage.ts";
 import { findGateway } from "../gateway-client.ts";
@@ -15,13 +16,18 @@ import { findGateway } from "../gateway-client.ts";
 export type Api = <Reply>(method: string, path: string, body?: unknown) => Promise<Reply>;
 
 /** Talks to the running gateway. With none, the same routes run in this process, so set-up can come before serving. */
-export async function withApi(work: (api: Api) => Promise<void>): Promise<void> {
+export async function withApi<Result>(work: (api: Api) => Promise<Result>): Promise<Result> {
   const home = openHome();
   const gateway = await findGateway(home);
   return gateway ? work((method, path, body) => gateway.call(method, `/api${path}`, { body })) : locally(home, work);
 }
 
-async function locally(home: Home, work: (api: Api) => Promise<void>): Promise<void> {
+export function readApi<Reply>(path: string, query: Record<string, string | number | undefined> = {}): Promise<Reply> {
+  const given = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]]));
+  return withApi((api) => api<Reply>("GET", `${path}?${new URLSearchParams(Object.fromEntries(given))}`));
+}
+
+async function locally<Result>(home: Home, work: (api: Api) => Promise<Result>): Promise<Result> {
   const { env } = process;
   const config = openConfigSource({ home, env });
   const store = await openConfiguredStore(home, config.current(), env);
@@ -31,9 +37,10 @@ async function locally(home: Home, work: (api: Api) => Promise<void>): Promise<v
   const app = new Hono().onError((error) => Promise.reject(error));
   for (const area of [retentionApi, providersApi, combosApi, accountsApi])
     app.route("/", area({ config, routing, env }));
+  app.route("/", turnsApi({ store, now: Date.now, observer: { live: () => [], flush: async () => {} } }));
   try {
     if (store.dialect === "postgres") await config.share(sharedChanges(store));
-    await work(async (method, path, body) => {
+    return await work(async (method, path, body) => {
       const text = await (await app.request(path, { method, body: JSON.stringify(body) })).text();
       return text ? JSON.parse(text) : undefined;
     });

@@ -2,7 +2,7 @@ import { cancel } from "../../inbox/admit.ts";
 import { describeThread, threadView } from "../../inbox/thread-views.ts";
 import { forget } from "../../memory/upkeep.ts";
 import { withStore } from "../memory/with-store.ts";
-import { formatTable, notify, oneLine, print, printJson } from "../output.ts";
+import { formatTable, notify, oneLine, print, printJson, tenantColumn } from "../output.ts";
 import { age, brief, isRunning, namedThread, THREAD_COLUMNS, threadsStartingWith } from "./choose.ts";
 
 interface Options {
@@ -10,11 +10,11 @@ interface Options {
   json?: boolean;
 }
 
-export async function list({ tenant, limit, json }: Options & { limit: number }): Promise<void> {
+export async function list({ tenant, limit, json }: Partial<Options> & { limit: number }): Promise<void> {
   const threads = await withStore((store) => store.listThreads({ tenant, withRun: true, limit, offset: 0 }));
   if (json) printJson(threads.map(threadView));
   else if (threads.length === 0) print("There is no thread yet. Start an agent with `throughline run codex`.");
-  else print(formatTable(threads, THREAD_COLUMNS));
+  else print(formatTable(threads, [...tenantColumn(threads), ...THREAD_COLUMNS]));
 }
 
 export async function show(name: string, { tenant, json }: Options): Promise<void> {
@@ -31,8 +31,7 @@ export async function show(name: string, { tenant, json }: Options): Promise<voi
     prompt: thread.prompt,
     recall: thread.recall ? (thread.noStore ? "on, stores nothing" : "on") : "off",
   };
-  for (const [label, value] of Object.entries(facts))
-    if (value !== null) print(`${label.padEnd(10)} ${oneLine(value)}`);
+  for (const [label, value] of Object.entries(facts)) if (value) print(`${label.padEnd(10)} ${oneLine(value)}`);
   if (thread.inbox.length === 0) return;
   const table = formatTable(thread.inbox, [
     { title: "entry", value: (entry) => entry.id },

@@ -5,7 +5,7 @@ import { asFields } from "../../wire/unknown.ts";
 import type { Services } from "../services.ts";
 import type { ApiEnv } from "./env.ts";
 import { readJson } from "./input.ts";
-import { noSuch } from "./providers.ts";
+import { noSuch, stillInUse } from "./providers.ts";
 
 export interface ComboView extends ComboConfig {
   readonly name: string;
@@ -33,10 +33,12 @@ export function combosApi({ config }: Pick<Services, "config">): Hono<ApiEnv> {
     })
     .delete("/combos/:name", async (c) => {
       const name = c.req.param("name");
-      await config.edit((written) => {
-        if (!Object.hasOwn(asFields(written.combos) ?? {}, name)) throw noSuch("combo", name);
-        return [{ path: ["combos", name] }];
-      });
+      await config
+        .edit((written) => {
+          if (!Object.hasOwn(asFields(written.combos) ?? {}, name)) throw noSuch("combo", name);
+          return [{ path: ["combos", name] }];
+        })
+        .catch(stillInUse("combo", name));
       return c.body(null, 204);
     });
 }

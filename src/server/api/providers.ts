@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import { providerChanges, publicSettings, refuseToMoveSecrets, writtenProviders } from "../../config/edits.ts";
+import { ConfigError } from "../../config/mistakes.ts";
 import { PRESET_NAMES, PRESETS, type Preset, type ProviderType } from "../../config/presets.ts";
 import type { Config } from "../../config/schema.ts";
 import { FailureError, invalidRequest } from "../../conversation/failure.ts";
@@ -52,10 +53,12 @@ export function providersApi({ config, routing, env }: Pick<Services, "config" |
     })
     .delete("/providers/:name", async (c) => {
       const name = c.req.param("name");
-      await config.edit((written) => {
-        if (!writtenProviders(written, env).has(name)) throw noSuch("provider", name);
-        return providerChanges(written, env, name);
-      });
+      await config
+        .edit((written) => {
+          if (!writtenProviders(written, env).has(name)) throw noSuch("provider", name);
+          return providerChanges(written, env, name);
+        })
+        .catch(stillInUse("provider", name));
       for (const id of await routing.accountsOf(name)) await routing.removeAccount({ provider: name, id });
       await routing.reset({ provider: name });
       return c.body(null, 204);
@@ -64,6 +67,16 @@ export function providersApi({ config, routing, env }: Pick<Services, "config" |
 
 export function noSuch(what: string, name: string): FailureError {
   return new FailureError({ kind: "not_found", message: `There is no ${what} named "${name}".` });
+}
+
+/** The config's own check speaks of the config without it, where it does not exist. */
+export function stillInUse(what: string, name: string) {
+  return (error: unknown): never => {
+    if (!(error instanceof ConfigError)) throw error;
+    throw invalidRequest(
+      `The ${what} "${name}" stays, since the config would be invalid without it:\n${error.message}`,
+    );
+  };
 }
 
 function movesHost(name: string, before: Config, after: Config): boolean {

@@ -30,8 +30,10 @@ const usageQuery = z.object({
   until: whole.optional(),
 });
 
+type Records = Pick<Services, "store" | "now"> & { observer: Pick<Services["observer"], "live" | "flush"> };
+
 /** Turn records and usage. The admin sees every tenant's, unless the request names a tenant or a thread. */
-export function turnsApi({ store, observer, now }: Services): Hono<ApiEnv> {
+export function turnsApi({ store, observer, now }: Records): Hono<ApiEnv> {
   const api = new Hono<ApiEnv>();
 
   api.get("/turns", async (c) => {

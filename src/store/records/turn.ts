@@ -27,7 +27,7 @@ export interface TurnRecord {
   readonly attempts: readonly AttemptRecord[];
   /** How many inbox entries the turn adopted. */
   readonly steered: number;
-  readonly recall?: { readonly calls: number; readonly stopReason?: string; readonly failure?: RecallFailure };
+  readonly recall?: { readonly calls: number; readonly stopReason?: RecallLimit; readonly failure?: RecallFailure };
 }
 
 export interface AttemptRecord {
@@ -87,6 +87,8 @@ export interface DecisionRecord {
   readonly first: number;
   readonly last: number;
 }
+
+export type RecallLimit = "time" | "execution" | "result_bytes" | "items" | "tokens" | "stalled";
 
 export type RecallFailure =
   | "recall_execution"
