@@ -8,5 +8,7 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: 2,
+    // Loading the source afresh for each file would only cost time: it keeps no state of its own.
+    isolate: false,
   },
 });
