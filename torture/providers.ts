@@ -1,4 +1,4 @@
-import type { Fault, ReplyParts, Simulator, SimulatorOptions, View } from "../src/simulator/index.ts";
+import type { Fault, RecordedRequest, ReplyParts, Simulator, SimulatorOptions, View } from "../src/simulator/index.ts";
 import { asksForSummary, startSimulator } from "../src/simulator/index.ts";
 import type { Evidence } from "./evidence.ts";
 import { type Kind, type Mark, readMarks, replyOfThought, thoughtOf, writeMark } from "./marks.ts";
@@ -40,12 +40,21 @@ export type Providers = Awaited<ReturnType<typeof startProviders>>;
 /** The simulators, with a model that records what it is sent, marks what it says, and sometimes fails. */
 export async function startProviders(seed: number, evidence: Evidence, onView: (view: View) => void) {
   const random = createRandom(seed, "model");
+  /** The marks of each request that a simulator has refused, which its own complaint does not give. */
+  const refused = new Map<RecordedRequest, { name: Name; marks: string }>();
+  function keepRefused(name: Name): void {
+    for (const request of simulators[name].requests) {
+      if (request.status !== 400 || request.view !== undefined || refused.has(request)) continue;
+      refused.set(request, { name, marks: readMarks(request.raw).map(writeMark).join("") });
+    }
+  }
   const started = Object.entries(PROVIDERS).map(async ([provider, options]) => {
     const script = (view: View) => {
       onView(view);
+      keepRefused(provider as Name);
       return answer(provider, view, evidence, random);
     };
-    return [provider, await startSimulator({ ...options, keys: ACCOUNTS, keepRequests: 0, script })];
+    return [provider, await startSimulator({ ...options, keys: ACCOUNTS, keepRequests: 100, script })];
   });
   const simulators: Record<Name, Simulator> = Object.fromEntries(await Promise.all(started));
   const providers = Object.entries(simulators).map(([name, { type, baseUrl }]) => {
@@ -63,8 +72,13 @@ export async function startProviders(seed: number, evidence: Evidence, onView: (
         for (const { kind, value, text } of simulator.issued) {
           if (kind === "reasoning" && replyOfThought(text) >= 0) evidence.values.set(value, replyOfThought(text));
         }
-        const complaints = simulator.problems.filter((problem) => /^(refusals|foreignValues)/.test(problem));
-        evidence.complaints.push(...complaints.map((complaint) => `${name}: ${complaint}`));
+        keepRefused(name as Name);
+        const histories = [...refused].filter(([, refusal]) => refusal.name === name).map(([, { marks }]) => marks);
+        for (const problem of simulator.problems) {
+          if (problem.startsWith("foreignValues")) evidence.complaints.push(`${name}: ${problem}`);
+          if (problem.startsWith("refusals"))
+            evidence.complaints.push(`${name}: ${problem} ${histories.shift() ?? ""}`);
+        }
       }
     },
   };

@@ -21,6 +21,9 @@ const TURN_TIMEOUT_MS = 90_000;
 const STUCK_AFTER_MS = 120_000;
 const STUCK_AFTER_REFUSALS = 6;
 
+/** A server may close an idle connection just as it is used again, which would look like a reply with no ending. */
+const FRESH_CONNECTION = { connection: "close" };
+
 export interface World {
   readonly seed: number;
   readonly cluster: Cluster;
@@ -58,7 +61,7 @@ export class Session {
       thread: `thread-${Math.floor(number / tenants.length)}`,
       apiKey: tenant.key,
       system: "You are a coding agent.",
-      headers: { "x-throughline-project": "shop" },
+      headers: { ...FRESH_CONNECTION, "x-throughline-project": "shop" },
       dropsReasoning: this.#random.chance(0.5),
       stream,
     });
@@ -122,7 +125,7 @@ export class Session {
   /** Another tenant sends the same history as its own, and must get none of its state. */
   async #lend(): Promise<void> {
     const other = this.#world.tenants.find(({ name }) => name !== this.#seen.tenant);
-    const headers = { "x-throughline-no-store": "1" };
+    const headers = { ...FRESH_CONNECTION, "x-throughline-no-store": "1" };
     const copy = this.#agent.fork({ apiKey: other?.key, thread: `copy-of-${this.#name}`, headers });
     for (const message of copy.history) message.reasoning_content = undefined;
     await this.#request(copy, () => copy.say(this.#mark("borrowed", 1)).step());
@@ -164,7 +167,13 @@ export class Session {
     const reply = await send();
     const { terminals: endings, ok, error } = reply;
     const excuse = left ? "disconnected" : node.killed ? "killed" : undefined;
-    evidence.turns.push({ conversation: this.#name, endings, ok, excuse, error: error?.message });
+    evidence.turns.push({
+      conversation: this.#name,
+      endings,
+      ok,
+      excuse,
+      error: error && `${reply.status} ${error.message}`,
+    });
     if (ok) chaos.countTurn();
     chaos.mayKill("ending", node);
     return reply;

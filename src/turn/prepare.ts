@@ -37,11 +37,7 @@ export function replayFor({ input, transaction, config }: TurnContext, target: T
     ledger: transaction,
     recipient: { issuer, native, retention },
     withheld: transaction.withheldFrom(scopeOf(issuer)),
-    unbound:
-      hints.purpose !== "turn" &&
-      protocol !== issuer.protocol &&
-      !offersTools(request) &&
-      history.items.some((item) => item.type === "tool_call"),
+    unbound: hints.purpose !== "turn" && protocol !== issuer.protocol && !offersTools(request),
   });
 }
 
