@@ -1,4 +1,4 @@
-import type { Issuer } from "../conversation/issuer.ts";
+import { type Issuer, nameOf } from "../conversation/issuer.ts";
 import type { Item, Protocol } from "../conversation/items.ts";
 import type { WithheldRow } from "../store/records/threads.ts";
 import type { DecisionReason, DecisionRecord, ValueKind } from "../store/records/turn.ts";
@@ -62,7 +62,7 @@ export class Decisions {
   records(): DecisionRecord[] {
     return this.#tallies.map(({ issuer, ...record }) => ({
       ...record,
-      issuedBy: issuer && `${issuer.provider}/${issuer.model}`,
+      issuedBy: issuer && nameOf(issuer),
     }));
   }
 

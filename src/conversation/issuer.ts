@@ -10,3 +10,5 @@ export interface Issuer {
   /** An OAuth account's id, a keyed digest of an API key, or a constant where there is no credential. */
   readonly account: string;
 }
+
+export const nameOf = ({ provider, model }: Issuer): string => `${provider}/${model}`;

@@ -12,6 +12,8 @@ export interface ClientCodec {
   readonly protocol: ClientProtocol;
   /** The member of the body that holds the history. */
   readonly historyKey: string;
+  /** Whether its clients act on a failure inside a stream as on a status. Claude Code compacts only on a 400. */
+  readonly failsInStream?: boolean;
   /** Throws an `invalid_request` failure that names the field at fault. */
   decode(body: Body, headers: Headers): ClientRequest;
   /** `token` is ours, for a reply that has no id of the provider's; `now` is in epoch milliseconds. */

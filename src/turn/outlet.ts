@@ -11,14 +11,14 @@ import type { ReplyHeaders, TurnInput } from "./ports.ts";
 export class Outlet {
   /** Ours, which also go with an error. */
   readonly headers: Record<string, string> = {};
-  /** Those of the provider that is answering. */
-  upstreamHeaders: ReplyHeaders = {};
   readonly #input: TurnInput;
   readonly #writer: ReplyWriter;
   readonly #keepAliveMs: number;
   #state: "held" | "started" | "ended" = "held";
   #timer: NodeJS.Timeout | undefined;
   #quiet = false;
+  /** Those of the attempt that a provider has accepted, and the timer that it has set. */
+  #answering: { readonly headers: ReplyHeaders; readonly timer?: NodeJS.Timeout } = { headers: {} };
 
   constructor(input: TurnInput, { holdMs, keepAliveMs }: Config["timeouts"], now: number) {
     this.#input = input;
@@ -31,10 +31,23 @@ export class Outlet {
     return this.#state !== "held";
   }
 
+  /** A provider has accepted the request. From now on, a client that needs no status code is not kept waiting. */
+  accepted(headers: ReplyHeaders): void {
+    if (this.started) return;
+    const { client, codec } = this.#input;
+    this.dropAttempt();
+    const hurries = client.stream && codec.failsInStream;
+    this.#answering = { headers, timer: hurries ? setTimeout(() => this.stopHolding(), this.#keepAliveMs) : undefined };
+  }
+
+  /** That attempt has failed, or its headers have gone out. */
+  dropAttempt(): void {
+    clearTimeout(this.#answering.timer);
+    this.#answering = { headers: {} };
+  }
+
   stopHolding(): void {
     if (!this.#input.client.stream || this.started) return;
-    // The attempt under way may yet fail, so nothing that names it goes out.
-    this.upstreamHeaders = {};
     this.write([], { type: "start" });
   }
 
@@ -58,7 +71,7 @@ export class Outlet {
     const body = beforeEnd !== undefined || !client.stream ? this.#writer.body() : "";
     await beforeEnd?.({ body, ...thread });
     this.#state = "ended";
-    if (!client.stream) return sink.respond(200, { ...this.upstreamHeaders, ...this.headers }, body);
+    if (!client.stream) return sink.respond(200, { ...this.#answering.headers, ...this.headers }, body);
     sink.send(frames);
     sink.close();
   }
@@ -70,6 +83,7 @@ export class Outlet {
     const state = this.#state;
     this.#state = "ended";
     clearTimeout(this.#timer);
+    this.dropAttempt();
     if (state === "ended") return;
     if (state === "held" || !client.stream) {
       const { status, headers, body } = codec.encodeFailure(failure);
@@ -98,7 +112,8 @@ export class Outlet {
 
   #open(): void {
     clearTimeout(this.#timer);
-    this.#input.sink.open({ ...this.upstreamHeaders, ...this.headers });
+    this.#input.sink.open({ ...this.#answering.headers, ...this.headers });
+    this.dropAttempt();
     // Twice a period, so that no gap is longer than one.
     this.#timer = setInterval(() => this.#keepAlive(), Math.ceil(this.#keepAliveMs / 2));
   }

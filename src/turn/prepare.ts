@@ -3,6 +3,7 @@ import { scopeOf } from "../continuity/policy.ts";
 import { Replay } from "../continuity/replay.ts";
 import { declaredThread } from "../continuity/thread-id.ts";
 import type { Failure } from "../conversation/failure.ts";
+import { nameOf } from "../conversation/issuer.ts";
 import type { ModelRequest } from "../conversation/request.ts";
 import type { FunctionTool } from "../conversation/tools.ts";
 import { adapt } from "../protocols/adapt.ts";
@@ -43,7 +44,7 @@ export function replayFor({ input, transaction, config }: TurnContext, target: T
 
 /** Why a target could not give a right answer, if it could not. */
 export function objectionTo({ input }: TurnContext, { issuer }: Target, replay: Replay): Failure | undefined {
-  const name = `${issuer.provider}/${issuer.model}`;
+  const name = nameOf(issuer);
   const [param] = issuer.protocol === input.client.protocol ? [] : input.client.essential;
   if (param !== undefined) {
     return {

@@ -7,6 +7,7 @@ import { sealedArguments } from "../continuity/sealed-arguments.ts";
 import type { Trail } from "../continuity/trail.ts";
 import type { ContentEvent, End, Start, Usage } from "../conversation/events.ts";
 import { type Failure, FailureError } from "../conversation/failure.ts";
+import { nameOf } from "../conversation/issuer.ts";
 import type { OutputItem } from "../conversation/items.ts";
 import type { Target } from "../providers/target.ts";
 import type { Plan } from "../routing/plan.ts";
@@ -20,10 +21,9 @@ import type { Outlet } from "./outlet.ts";
 import { type Prepared, prepare } from "./prepare.ts";
 import type { Batch } from "./read-reply.ts";
 import type { RecallRounds } from "./recall-rounds.ts";
-import { headerText, relayedHeaders } from "./reply-headers.ts";
+import { replyHeaders } from "./reply-headers.ts";
 import { keepCompacted } from "./summaries.ts";
 
-export const TARGET_HEADER = "x-throughline-target";
 /** Past this much of a reply with no content in it, the client's stream opens. */
 const HOLD_BYTES = 1024 * 1024;
 
@@ -39,11 +39,9 @@ export interface Stage {
 }
 
 /** Makes a target the one that answers the turn. */
-export function answerWith({ context, plan, outlet }: Stage, target: Target, headers: Headers): void {
-  const name = `${target.issuer.provider}/${target.issuer.model}`;
+export function answerWith({ context, plan }: Stage, target: Target, headers: Headers): void {
   const affinity = plan.answered(target, headers);
-  if (context.run !== undefined) context.transaction.changes.answeredBy = { target: name, affinity };
-  if (!outlet.started) outlet.headers[TARGET_HEADER] = headerText(name);
+  if (context.run !== undefined) context.transaction.changes.answeredBy = { target: nameOf(target.issuer), affinity };
 }
 
 /**
@@ -88,6 +86,7 @@ export class Step {
         result: await call(this.#stage.context, sent, (batches, headers) => this.#read(batches, headers)),
       };
     } catch (error) {
+      this.#stage.outlet.dropAttempt();
       if (!(error instanceof FailureError)) throw error;
       const { failure } = error;
       return { type: "failed", failure, withholdSuspects: () => this.#withholdSuspects(failure) };
@@ -115,7 +114,9 @@ export class Step {
 
   async #read(batches: AsyncIterable<Batch>, headers: Headers): Promise<this> {
     const { context, barrier, outlet, recall } = this.#stage;
+    const { issuer } = this.#target;
     this.#headers = headers;
+    outlet.accepted(replyHeaders(issuer, issuer.protocol === context.input.client.protocol ? headers : {}));
     for await (const { events, bytes } of batches) {
       for (const event of events) {
         if (event.type === "start") this.#start = await this.#unique(event);
@@ -163,17 +164,15 @@ export class Step {
 
   /** From here on this attempt is the turn's, and what its provider took and gave is staged. */
   #accept(): Handover {
-    const { context, outlet, barrier, trail, recall } = this.#stage;
+    const { context, barrier, trail, recall } = this.#stage;
     const { transaction, input } = context;
     const { issuer } = this.#target;
     const { sent, toWithhold } = this.#replay.decisions;
     answerWith(this.#stage, this.#target, this.#headers);
     barrier.start ??= this.#start;
-    if (issuer.protocol === input.client.protocol && !outlet.started) {
-      outlet.upstreamHeaders = relayedHeaders(this.#headers);
-      const routing = header(this.#headers, ROUTING_HEADER);
-      if (routing !== undefined && transaction.get(headerKey(routing))?.issuer.account !== issuer.account)
-        transaction.issue(headerKey(routing), { issuer });
+    const routing = header(this.#headers, ROUTING_HEADER);
+    if (routing !== undefined && transaction.get(headerKey(routing))?.issuer.account !== issuer.account) {
+      transaction.issue(headerKey(routing), { issuer });
     }
     // A file belongs to the first account that accepts it.
     for (const value of sent)

@@ -15,6 +15,7 @@ import type { TurnContext } from "./context.ts";
 import type { Outlet } from "./outlet.ts";
 import { objectionTo, replayFor } from "./prepare.ts";
 import { RecallRounds } from "./recall-rounds.ts";
+import { replyHeaders } from "./reply-headers.ts";
 import { answerWith, type Stage, Step } from "./step.ts";
 import { compactWith, lacksCompaction, summarizeCompacted } from "./summaries.ts";
 
@@ -139,6 +140,7 @@ export class Turn {
     return orFailure(async () => {
       const { item, usage } = await compactWith(context, target, this.#history);
       answerWith(this.#stage, target, {});
+      this.#stage.outlet.accepted(replyHeaders(target.issuer, {}));
       barrier.push([
         { type: "item_start", index: 0, item },
         { type: "item_end", index: 0, item },

@@ -7,6 +7,7 @@ import { ResponsesWriter } from "./writer.ts";
 export const responsesClient: ClientCodec = {
   protocol: "responses",
   historyKey: "input",
+  failsInStream: true,
   decode: (body, headers) => decodeRequest(body, headers, "responses"),
   createWriter: (request, reply) => new ResponsesWriter(request, reply),
   encodeFailure,
