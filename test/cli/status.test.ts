@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { startSimulator } from "../../src/simulator/index.ts";
 import { spawnGateway } from "../support/gateway.ts";
+import { createUser } from "./user.ts";
 
 test("status shows the target that a thread is really on, and why the first choice is not it", async () => {
   const [first, second] = await Promise.all([startSimulator({ type: "openai" }), startSimulator({ type: "chat" })]);
@@ -36,4 +37,9 @@ test("status shows the target that a thread is really on, and why the first choi
 
   expect((await gateway.cli("models", "SM")).stdout).toMatch(/^MODEL.*\nsmart +32,000.*\nsecond\/small +32,000.*\n$/);
   expect(JSON.parse((await gateway.cli("models", "--json")).stdout)).toHaveLength(3);
+});
+
+test("a mistyped command is not taken for an argument of `list`", async () => {
+  const { code, stderr } = await createUser().throughline(["keys", "craete"]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining("unknown command 'craete'. The commands are create,")]);
 });

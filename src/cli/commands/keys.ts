@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { listing } from "./listing.ts";
 
 const actions = () => import("../keys.ts");
 
@@ -15,11 +16,7 @@ export function addKeysCommand(program: Command): void {
     .option("--daily-cap-usd <dollars>", "limit what it spends in a UTC day", dollars)
     .option("--json", "print JSON")
     .action(async (options) => (await actions()).create(options));
-  keys
-    .command("list", { isDefault: true })
-    .description("list the keys, without their secrets")
-    .option("--json", "print JSON")
-    .action(async (options) => (await actions()).list(options));
+  listing(keys, "list the keys, without their secrets").action(async (options) => (await actions()).list(options));
   keys
     .command("revoke <id>")
     .description("refuse a key from now on, on every node")

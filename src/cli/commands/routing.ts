@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { PRESET_NAMES, PROVIDER_TYPES } from "../../config/presets.ts";
 import type { Api } from "../routing/with-api.ts";
+import { listing } from "./listing.ts";
 
 const accounts = () => import("../routing/accounts.ts");
 const providers = () => import("../routing/providers.ts");
@@ -87,10 +88,6 @@ function addCombos(group: Command): void {
     .command("remove <name>")
     .description("remove a combo")
     .action(through(async () => (await combos()).removeCombo));
-}
-
-function listing(group: Command, description: string): Command {
-  return group.command("list", { isDefault: true }).description(description).option("--json", "print JSON");
 }
 
 function parseDollars(text: string): number {

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { tenantName } from "./keys.ts";
+import { listing } from "./listing.ts";
 
 const actions = () => import("../threads/actions.ts");
 const files = () => import("../threads/files.ts");
@@ -24,12 +25,9 @@ export function addThreadsCommand(program: Command): void {
   const threads = program.command("threads").description("list, inspect, delete, export and import threads");
   const add = (usage: string, description: string) => forTenant(threads.command(usage).description(description));
 
-  threads
-    .command("list", { isDefault: true })
-    .description("list threads, newest first")
+  listing(threads, "list threads, newest first")
     .option("--tenant <name>", "only this tenant's")
     .option("--limit <n>", "how many", count, 30)
-    .option("--json", "print JSON")
     .action(async (options) => (await actions()).list(options));
   add("show <thread>", "show a thread and its inbox")
     .option("--json", "print JSON")
