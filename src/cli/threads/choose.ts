@@ -55,12 +55,20 @@ export async function threadsStartingWith(store: Store, tenant: string, start: s
   return recent.filter((thread) => thread.id.startsWith(start) && (start.includes("/") || !isSubAgent(thread)));
 }
 
+/** Listings cover every tenant, so an id copied from one may be another tenant's. */
+async function notFound(store: Store, name: string): Promise<Error> {
+  const owner = (await store.listThreads({ limit: RECENT_THREADS, offset: 0 })).find(({ id }) => id === name)?.tenant;
+  return owner === undefined
+    ? unknownThread(name)
+    : new Error(`That thread is another tenant's. Add --tenant ${owner}.`);
+}
+
 /** A thread by its id, or by the start of the id of just one. */
 export async function namedThread(store: Store, tenant: string, name: string): Promise<ThreadKey> {
   if (await store.getThread({ tenant, thread: name })) return { tenant, thread: name };
   const matches = await threadsStartingWith(store, tenant, name);
   if (matches.length > 1) throw choice(`Several threads start with ${JSON.stringify(name)}.`, matches);
-  if (matches[0] === undefined) throw unknownThread(name);
+  if (matches[0] === undefined) throw await notFound(store, name);
   return { tenant, thread: matches[0].id };
 }
 
