@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
 import { PROVIDERS } from "./routes.ts";
@@ -57,10 +57,7 @@ function configFor(port: number, upstream: Subject): object {
   };
 }
 
-/** The binary itself, from the package for this platform: a launcher's process id would be of no use. */
+/** The binary itself, which has this name on every platform: a launcher's process id would be of no use. */
 function bunOf(root: string): string {
-  const bun = dirname(createRequire(join(root, "package.json")).resolve("bun/package.json"));
-  const builds = join(bun, "../@oven");
-  const [build = ""] = readdirSync(builds).sort();
-  return join(builds, build, "bin", process.platform === "win32" ? "bun.exe" : "bun");
+  return join(dirname(createRequire(join(root, "package.json")).resolve("bun/package.json")), "bin/bun.exe");
 }
