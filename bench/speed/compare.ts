@@ -35,3 +35,12 @@ export async function warmUp(trials: readonly Trial[], turnsPerSubject: number):
   const sharing = (trial: Trial) => trials.filter(({ lane }) => lane.subject === trial.lane.subject).length;
   for (const trial of trials) await compare([trial], { turns: turnsPerSubject / sharing(trial), rounds: 1 });
 }
+
+/** A reply that comes event by event takes other paths than a burst. All lanes run at once, since each turn is slow. */
+export async function warmUpPaced(trials: readonly Trial[], pace: (on: boolean) => Promise<unknown>): Promise<void> {
+  const threads = [];
+  for (const trial of trials) threads.push(...(await trial.prepare(4)));
+  await pace(true);
+  await Promise.all(threads.map((run) => run()));
+  await pace(false);
+}

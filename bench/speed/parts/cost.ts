@@ -1,5 +1,5 @@
 import { drawChart } from "../chart.ts";
-import { compare, type Effort, warmUp } from "../compare.ts";
+import { compare, type Effort, warmUp, warmUpPaced } from "../compare.ts";
 import { atMost, figure, median, percentile, table } from "../figures.ts";
 import { plainRoute, type Route } from "../routes.ts";
 import { type Findings, progress, type Run, type Verdict } from "../run.ts";
@@ -51,7 +51,9 @@ export async function cost(run: Run): Promise<Findings> {
     for (const lane of lanes) lane.lossyTurns = 0;
     const { turns, rounds } = EFFORT[nameOf(workload)] as Effort;
     const pace = workload.paced ? (on: boolean) => upstream.pace(on ? PACE_MS : 0) : undefined;
-    const samples = [...(await compare(trialsOf(workload), { turns: turns * scale, rounds }, pace))];
+    const trials = trialsOf(workload);
+    if (pace) await warmUpPaced(trials, pace);
+    const samples = [...(await compare(trials, { turns: turns * scale, rounds }, pace))];
     const find = (subject: Subject | undefined, route: Route) =>
       samples.find(([{ lane }]) => lane.subject === subject && lane.route === route)?.[1];
     const floor = (subject: Subject, route: Route) => find(subject, plainRoute(route.client)) as Sample;
