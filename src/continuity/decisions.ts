@@ -1,5 +1,6 @@
 import { type Issuer, nameOf } from "../conversation/issuer.ts";
 import type { Item, Protocol } from "../conversation/items.ts";
+import { joined } from "../conversation/sections.ts";
 import type { WithheldRow } from "../store/records/threads.ts";
 import type { DecisionReason, DecisionRecord, ValueKind } from "../store/records/turn.ts";
 import { isSent, judge, type Recipient } from "./policy.ts";
@@ -28,15 +29,31 @@ type Tally = { -readonly [Field in keyof DecisionRecord]: DecisionRecord[Field] 
 /** Decides on the values of one attempt, and keeps count. */
 export class Decisions {
   readonly recipient: Recipient;
-  readonly sent: SentValue[] = [];
   /** Values that were stripped for a reason which may not last, and that the stable prefix needs to stay stripped. */
   readonly toWithhold: string[] = [];
+  /** The keys of the files that go out although no account has accepted them yet. */
+  readonly newFiles: string[] = [];
   readonly #withheld: ReadonlyMap<string, WithheldRow["reason"]>;
   readonly #tallies: Tally[] = [];
+  readonly #included: Decisions[] = [];
+  readonly #sent: SentValue[] = [];
 
   constructor(recipient: Recipient, withheld: ReadonlyMap<string, WithheldRow["reason"]>) {
     this.recipient = recipient;
     this.#withheld = withheld;
+  }
+
+  /** In the order of the history. */
+  get sent(): SentValue[] {
+    return joined([...this.#included.map(({ sent }) => sent), this.#sent]);
+  }
+
+  /** Takes in those on the next section of the history. */
+  include(section: Decisions): void {
+    this.#included.push(section);
+    for (const key of section.toWithhold) this.toWithhold.push(key);
+    for (const file of section.newFiles) this.newFiles.push(file);
+    for (const tally of section.#tallies) this.#count({ ...tally });
   }
 
   /** Returns the value if it goes out. `objection` strips one that otherwise would. */
@@ -44,12 +61,14 @@ export class Decisions {
     const verdict = this.#verdict(value);
     const reason = isSent(verdict) ? (objection ?? verdict) : verdict;
     const send = isSent(reason);
-    this.#count(value, send ? (value.restored ? "restore" : "keep") : "strip", reason);
+    const { kind, key, issuer, position } = value;
+    const action = send ? (value.restored ? "restore" : "keep") : "strip";
+    this.#count({ kind, action, reason, issuer, count: 1, first: position, last: position });
     if (this.#isRevocable(value, reason)) this.toWithhold.push(value.key);
     if (!send) return undefined;
-    const { kind, key, issuer, position } = value;
+    if (kind === "file" && issuer === undefined) this.newFiles.push(key);
     const sent = { kind, key, issuer, position, reason, item: undefined };
-    this.sent.push(sent);
+    this.#sent.push(sent);
     return sent;
   }
 
@@ -82,15 +101,16 @@ export class Decisions {
     );
   }
 
-  #count({ kind, issuer, position }: Value, action: DecisionRecord["action"], reason: DecisionReason): void {
+  #count(added: Tally): void {
+    const { kind, action, reason, issuer } = added;
     for (const tally of this.#tallies) {
       if (tally.issuer !== issuer || tally.kind !== kind || tally.reason !== reason || tally.action !== action)
         continue;
-      tally.count++;
-      tally.last = position;
+      tally.count += added.count;
+      tally.last = added.last;
       return;
     }
-    this.#tallies.push({ kind, action, reason, issuer, count: 1, first: position, last: position });
+    this.#tallies.push(added);
   }
 }
 

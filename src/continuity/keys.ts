@@ -1,5 +1,6 @@
 import { type Item, type Message, type Part, textOf } from "../conversation/items.ts";
 import { memoize } from "../conversation/memoize.ts";
+import { itemSectionMemo, joined, LayeredMap } from "../conversation/sections.ts";
 import type { Text } from "../conversation/text.ts";
 import { tokenIn } from "../conversation/tokens.ts";
 import { digest } from "../wire/digest.ts";
@@ -7,7 +8,7 @@ import { digest } from "../wire/digest.ts";
 /** A history, and for each item the key under which the ledger knows it and a splice is anchored to it. */
 export interface History {
   readonly items: readonly Item[];
-  /** Empty for an item that nothing can refer to. */
+  /** Empty for an item that nothing can refer to. A key depends on nothing but its item and those before it. */
   readonly keys: readonly string[];
 }
 
@@ -60,10 +61,18 @@ export const ownKey = memoize((item: Item): string => {
  * its occurrences there, and never by the whole prefix: clients rewrite old history.
  */
 export class Keying {
-  readonly #calls = new Map<string, string>();
-  readonly #occurrences = new Map<string, number>();
-  #call = "";
-  #prompt = "";
+  readonly #calls: LayeredMap<string>;
+  readonly #occurrences: LayeredMap<number>;
+  #call: string;
+  #prompt: string;
+
+  /** Goes on from where `earlier` has got to, and leaves that as it is. */
+  constructor(earlier?: Keying) {
+    this.#calls = new LayeredMap(earlier ? earlier.#calls : undefined);
+    this.#occurrences = new LayeredMap(earlier ? earlier.#occurrences : undefined);
+    this.#call = earlier ? earlier.#call : "";
+    this.#prompt = earlier?.prompt ?? "";
+  }
 
   /** The mark of the user's last message. */
   get prompt(): string {
@@ -71,7 +80,7 @@ export class Keying {
   }
 
   hasCall(callId: string): boolean {
-    return this.#calls.has(callId);
+    return this.#calls.get(callId) !== undefined;
   }
 
   /** `moved` is for a call that the client will put after all the text of its reply. */
@@ -114,6 +123,14 @@ export class Keying {
 /** Known by its first user message. A compaction gives a history another. */
 export const openingOf = ({ keys }: History): string | undefined => keys.find((key) => key.startsWith("u:"));
 
-export function keyed(items: readonly Item[], keying = new Keying()): History {
-  return { items, keys: items.map((item) => keying.next(item)) };
+const keyedSections = itemSectionMemo<{ keys: string[]; keying: Keying }>({ cumulative: true });
+
+/** `keying` goes on to give keys to whatever follows the history. */
+export function keyed(items: readonly Item[]): { history: History; keying: Keying } {
+  const sections = keyedSections(items, [], (section, _, previous) => {
+    const keying = new Keying(previous?.keying);
+    return { keys: section.map((item) => keying.next(item)), keying };
+  });
+  const keys = joined(sections.map((section) => section.keys));
+  return { history: { items, keys }, keying: new Keying(sections.at(-1)?.keying) };
 }

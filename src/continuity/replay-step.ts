@@ -1,5 +1,6 @@
 import type { Item, Message, Reasoning, ToolCall } from "../conversation/items.ts";
 import { memoize, memoizeWith } from "../conversation/memoize.ts";
+import type { LayeredMap } from "../conversation/sections.ts";
 import { tokenIn } from "../conversation/tokens.ts";
 import type { DecisionReason } from "../store/records/turn.ts";
 import type { Decisions } from "./decisions.ts";
@@ -13,6 +14,21 @@ interface Lead {
   /** As the client sent it, if it did. */
   readonly item: Item | undefined;
   readonly position: number;
+}
+
+/** What a replay adds to. */
+export interface Replayed {
+  readonly items: Item[];
+  readonly decisions: Decisions;
+  /** The provider's own call ids, by the ids that the client knows them under. */
+  readonly issuedCallIds: LayeredMap<string>;
+}
+
+export interface StepRules {
+  readonly ledger: Ledger;
+  /** Whether the request lacks the tools that the thread's thinking blocks are bound to. */
+  readonly unbound: boolean;
+  readonly opening: string | undefined;
 }
 
 const withoutId = memoize((item: Item): Item => ({ ...item, id: undefined }));
@@ -30,9 +46,8 @@ const hasSameWire = memoizeWith((item: Item, stored: Item) => String(item.wire?.
  * lists the reasoning that led to it, so what a client drops or merges is put back as it was issued.
  */
 export class StepReplay {
-  /** The provider's own call ids, by the ids that the client knows them under. */
-  readonly issuedCallIds = new Map<string, string>();
   readonly #output: Item[];
+  readonly #issuedCallIds: LayeredMap<string>;
   readonly #ledger: Ledger;
   readonly #decisions: Decisions;
   readonly #unbound: boolean;
@@ -44,9 +59,9 @@ export class StepReplay {
   /** False once some of the step's reasoning is missing: OpenAI then refuses the ids of the items that follow it. */
   #intact = true;
 
-  /** `unbound`: the request lacks the tools that the thread's thinking blocks are bound to. */
-  constructor(output: Item[], ledger: Ledger, decisions: Decisions, unbound: boolean, opening: string | undefined) {
-    this.#output = output;
+  constructor({ items, decisions, issuedCallIds }: Replayed, { ledger, unbound, opening }: StepRules) {
+    this.#output = items;
+    this.#issuedCallIds = issuedCallIds;
     this.#ledger = ledger;
     this.#decisions = decisions;
     this.#unbound = unbound;
@@ -167,7 +182,7 @@ export class StepReplay {
       if (sent !== undefined) item = withSignature(item, entry.signature);
     }
     if (entry?.callId !== undefined && item.type === "tool_call" && isSent(judge("item_id", entry.issuer, recipient))) {
-      this.issuedCallIds.set(item.callId, entry.callId);
+      this.#issuedCallIds.set(item.callId, entry.callId);
     }
     if (recipient.issuer.protocol !== "responses") return item;
 

@@ -1,3 +1,4 @@
+import { itemsWithTools } from "../conversation/declared-tools.ts";
 import type { ToolCall } from "../conversation/items.ts";
 import { memoize } from "../conversation/memoize.ts";
 import type { ModelRequest } from "../conversation/request.ts";
@@ -21,7 +22,7 @@ const markedParameters = memoize((tools: readonly Tool[]) => {
 
 /** The arguments of a call that Codex will hand to a sub-agent as `encrypted_content`, whether they are encrypted or not. */
 export function sealedArguments(call: ToolCall, { tools, items }: ModelRequest): string[] {
-  const lists = [tools, ...items.flatMap((item) => ("tools" in item && item.tools ? [item.tools] : []))];
+  const lists = [tools, ...itemsWithTools(items).flatMap((item) => (item.tools ? [item.tools] : []))];
   const names = lists.flatMap((list) => markedParameters(list).get(call.name) ?? []);
   if (names.length === 0) return [];
   const values = asFields(parseJson(String(call.input)));

@@ -9,12 +9,17 @@ export const DAY_MS = 86_400_000;
 const BYTES_PER_KEY = 300;
 const NOTHING_WITHHELD: ReadonlyMap<string, WithheldRow["reason"]> = new Map();
 
+/**
+ * Null for a key that the ledger does not have. Such a map only ever gains keys: for any other change it is replaced, so
+ * a running turn keeps the entries that it found, and what was worked out from a map holds for as long as it is in use.
+ */
+export type Entries = Map<string, Entry | null>;
+
 /** What one process remembers of a thread between turns. It mirrors the store at one revision, and only the store. */
 export class ThreadState {
   record: ThreadRecord;
   splices: readonly Splice[] = [];
-  /** Null for a key that the ledger does not have. */
-  readonly entries = new Map<string, Entry | null>();
+  entries: Entries = new Map();
   /** The keys of the items whose text is in memory already. */
   readonly captured = new Set<string>();
   /** Keys in use whose expiry has not been put off today. */
@@ -41,26 +46,28 @@ export class ThreadState {
     if (record.revision < this.record.revision) return;
     this.record = record;
     if (state === undefined) return;
-    for (const key of this.entries.keys()) if (!this.#settled.has(key)) this.entries.delete(key);
+    this.entries = new Map([...this.entries].filter(([key]) => this.#settled.has(key)));
     this.splices = state.splices.map(spliceOf);
     this.#withheld.clear();
     this.#withhold(state.withheld);
   }
 
-  /** Takes the answer to a look-up of `keys`. */
-  learn(keys: readonly string[], rows: readonly FoundLedgerRow[], now: number): void {
-    for (const key of keys) if (!this.entries.has(key)) this.entries.set(key, null);
-    this.size += keys.length * BYTES_PER_KEY;
+  /** Takes the answer to a look-up of `keys` that `entries` lacked. A commit may have brought some meanwhile. */
+  learn(entries: Entries, keys: readonly string[], rows: readonly FoundLedgerRow[], now: number): void {
     for (const row of rows) {
       if (row.usedAt < now - DAY_MS) this.stale.add(row.key);
+      if (entries.has(row.key)) continue;
       // Several other threads were issued this key. Their issuer says whom to keep the value from, and no more.
-      this.#keep(row.thread === null ? { ...row, state: null } : row, row.thread === this.record.id);
+      this.#keep(entries, row.thread === null ? { ...row, state: null } : row, row.thread === this.record.id);
     }
+    for (const key of keys) if (!entries.has(key)) entries.set(key, null);
+    this.size += keys.length * BYTES_PER_KEY;
   }
 
   /** Takes a commit of this process. If another came in between, the revision stays behind, and the next turn reads. */
   committed(changes: Changes, revision: number): void {
-    for (const row of changes.entries) this.#keep(row, true);
+    if (changes.entries.some(({ key }) => this.entries.has(key))) this.entries = new Map(this.entries);
+    for (const row of changes.entries) this.#keep(this.entries, row, true);
     for (const key of changes.used) this.stale.delete(key);
     this.#withhold(changes.withheld);
     if (changes.superseded.length > 0) this.splices = this.splices.filter(({ id }) => !changes.superseded.includes(id));
@@ -77,9 +84,9 @@ export class ThreadState {
     this.record = { ...this.record, running, revision: isNext ? revision : this.record.revision };
   }
 
-  #keep(row: LedgerRow, own: boolean): void {
-    this.entries.set(row.key, entryOf(row));
-    if (own && tokenIn(row.key) === row.key) this.#settled.add(row.key);
+  #keep(entries: Entries, row: LedgerRow, own: boolean): void {
+    entries.set(row.key, entryOf(row));
+    if (own && entries === this.entries && tokenIn(row.key) === row.key) this.#settled.add(row.key);
     this.size += BYTES_PER_KEY + (row.state?.length ?? 0);
   }
 

@@ -8,7 +8,7 @@ import type { Store } from "../store/store.ts";
 import { type Headers, header } from "../wire/headers.ts";
 import { entryOf } from "./entry.ts";
 import { joinedKeys, splitJoined } from "./joined-text.ts";
-import { type History, Keying, keyed } from "./keys.ts";
+import { type History, type Keying, keyed } from "./keys.ts";
 import { keysToLookUp } from "./replay.ts";
 import { applySplices, fitSplices, type Splice, spliceOf } from "./splices.ts";
 import { declaredThread, NO_STORE_HEADER, projectOf, runOf, storable } from "./thread-id.ts";
@@ -61,8 +61,7 @@ export class Threads {
     const declared = declaredThread(headers, client.hints);
     const items =
       client.protocol === "chat" ? await this.#split(tenant, declared?.id, client.request.items) : client.request.items;
-    const keying = new Keying();
-    const history = keyed(items, keying);
+    const { history, keying } = keyed(items);
     const thread = declared?.id ?? (await this.#ownerOf(tenant, history)) ?? `thread_${mintToken()}`;
     const key = { tenant, thread };
     const run = client.hints.purpose === "turn" ? runOf(history, client.hints) : undefined;
@@ -80,7 +79,7 @@ export class Threads {
     const transaction = new Transaction(this.#store, state, this.#now);
     transaction.changes.confirmed.push(...fit.confirmed);
     await transaction.load(keysToLookUp(applySplices(history, fit.holding), headers));
-    if (client.protocol === "chat") await transaction.load(joinedKeys(client.request.items).filter(Boolean));
+    if (client.protocol === "chat") await transaction.load([joinedKeys(client.request.items).filter(Boolean)]);
     return { transaction, history, keying, splices: fit.holding, pending: snapshot.pending, run };
   }
 

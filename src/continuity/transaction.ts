@@ -1,9 +1,11 @@
 import { FailureError } from "../conversation/failure.ts";
+import { memoize } from "../conversation/memoize.ts";
+import { joined } from "../conversation/sections.ts";
 import type { Changes } from "../store/operations/commit.ts";
 import type { ThreadKey, WithheldRow } from "../store/records/threads.ts";
 import type { Store } from "../store/store.ts";
 import { type Entry, type Ledger, rowOf } from "./entry.ts";
-import type { ThreadState } from "./thread-state.ts";
+import type { Entries, ThreadState } from "./thread-state.ts";
 
 export const noChanges = (): Changes => ({
   entries: [],
@@ -16,6 +18,8 @@ export const noChanges = (): Changes => ({
   compacted: [],
 });
 
+const listsLoadedInto = memoize((_: Entries) => new WeakSet<readonly string[]>());
+
 /** A turn's view of its thread: what is stored, under what the turn has staged. Nothing staged outlives a failed turn. */
 export class Transaction implements Ledger {
   readonly key: ThreadKey;
@@ -27,38 +31,40 @@ export class Transaction implements Ledger {
   readonly #entries = new Map<string, Entry>();
   readonly #withheld: WithheldRow[] = [];
   /** The entries as this turn found them, which a concurrent turn's refresh must not take away. */
-  readonly #found = new Map<string, Entry | null>();
+  readonly #found: Entries;
 
   constructor(store: Store, state: ThreadState, now: () => number) {
     this.key = { tenant: state.record.tenant, thread: state.record.id };
     this.state = state;
     this.#store = store;
     this.#now = now;
+    this.#found = state.entries;
   }
 
   get(key: string): Entry | undefined {
     return this.#entries.get(key) ?? this.#found.get(key) ?? undefined;
   }
 
-  /** Makes `get` answer for these keys, and for the keys that their entries list. */
-  async load(keys: readonly string[]): Promise<void> {
-    for (let wanted = keys; wanted.length > 0; ) {
-      const missing: string[] = [];
-      const listed: string[] = [];
-      const take = (key: string) => {
-        const entry = this.state.entries.get(key);
-        if (entry === undefined) missing.push(key);
-        else this.#found.set(key, entry);
-        for (const lead of entry?.before ?? []) if (!this.#found.has(lead)) listed.push(lead);
-      };
-      for (const key of wanted) take(key);
-      if (missing.length > 0) {
-        const asked = [...new Set(missing)];
-        this.state.learn(asked, await this.#store.lookUpLedger({ ...this.key, keys: asked }), this.#now());
-        for (const key of asked) take(key);
-      }
-      wanted = listed;
+  /** The same object for as long as `get` gives the same answers. */
+  get version(): object {
+    return this.#entries.size === 0 ? this.#found : {};
+  }
+
+  /** Makes `get` answer for these keys, and for the keys that their entries list. A list is loaded only once. */
+  async load(lists: readonly (readonly string[])[]): Promise<void> {
+    const found = this.#found;
+    const loaded = listsLoadedInto(found);
+    const unloaded = lists.filter((list) => !loaded.has(list));
+    const wanted = new Set(joined(unloaded));
+    for (let done = 0; done < wanted.size; ) {
+      const batch = [...wanted].slice(done);
+      done = wanted.size;
+      const keys = batch.filter((key) => !found.has(key));
+      const rows = keys.length === 0 ? [] : await this.#store.lookUpLedger({ ...this.key, keys });
+      this.state.learn(found, keys, rows, this.#now());
+      for (const key of batch) for (const lead of found.get(key)?.before ?? []) wanted.add(lead);
     }
+    for (const list of unloaded) loaded.add(list);
   }
 
   issue(key: string, entry: Entry): void {

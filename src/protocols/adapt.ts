@@ -1,6 +1,7 @@
-import type { Item, Message, Part, ToolResult } from "../conversation/items.ts";
+import type { Item, Message, Part, Protocol, ToolResult } from "../conversation/items.ts";
 import { memoize, memoizeWith } from "../conversation/memoize.ts";
 import type { ModelRequest } from "../conversation/request.ts";
+import { itemSectionMemo, joined } from "../conversation/sections.ts";
 import type { Text } from "../conversation/text.ts";
 import type { FunctionTool, Tool } from "../conversation/tools.ts";
 import type { Capabilities, UpstreamCodec } from "./codec.ts";
@@ -23,6 +24,8 @@ const withAdded = memoizeWith((tools: readonly Tool[], added: readonly FunctionT
 /** A file that was written for the target's own protocol passes, unless the model is known to read only text. */
 const forOwnClient = memoize((known: Capabilities): Capabilities => ({ ...known, files: known.files || known.images }));
 
+const adaptedSections = itemSectionMemo<{ items: Item[]; losses: string[] }>();
+
 /** Makes up for what a target lacks, so that its encoder meets only what its protocol can say. */
 export function adapt(
   request: ModelRequest,
@@ -31,19 +34,17 @@ export function adapt(
 ): Adapted {
   const ownProtocol = request.wire?.protocol === codec.protocol;
   const capabilities = ownProtocol ? forOwnClient(codec.capabilities) : codec.capabilities;
-  const losses = new Set<string>();
-  const readable = capabilities.images && capabilities.files;
-  const items = readable ? request.items : request.items.map((item) => withoutMedia(item, capabilities, losses));
-  if (ownProtocol) {
-    return { request: { ...request, items, wire: { ...request.wire, addedTools } }, losses: [...losses] };
-  }
-
-  const toolbox = Toolbox.of(request.tools, items, capabilities.deferredTools);
-  const flat: Item[] = [];
-  for (const item of items) {
-    if (item.type === "tool_call" || item.type === "tool_result") flat.push(toolbox.flatten(item));
-    else if (item.type === "unknown" && item.wire?.protocol !== codec.protocol) losses.add(`item:${item.name}`);
-    else if (item.type !== "tools") flat.push(item);
+  const toolbox = ownProtocol ? undefined : Toolbox.of(request.tools, request.items, capabilities.deferredTools);
+  const sections = adaptedSections(request.items, [capabilities, toolbox, codec.protocol], (section) => {
+    const losses = new Set<string>();
+    const items = section.map((item) => withoutMedia(item, capabilities, losses));
+    return { items: toolbox ? flatten(items, toolbox, codec.protocol, losses) : items, losses: [...losses] };
+  });
+  const items = joined(sections.map((section) => section.items));
+  const losses = new Set(joined(sections.map((section) => section.losses)));
+  if (toolbox === undefined) {
+    const wire = request.wire && { ...request.wire, addedTools };
+    return { request: { ...request, items, wire }, losses: [...losses] };
   }
 
   const lacksSearch = !capabilities.webSearch && withoutSearch(toolbox.tools).length < toolbox.tools.length;
@@ -54,7 +55,7 @@ export function adapt(
   return {
     request: {
       system: lacksSearch ? withNotice(request.system) : request.system,
-      items: flat,
+      items,
       // Ours come first, so that the tools which a client adds later only extend the list.
       tools: addedTools ? withAdded(tools, addedTools) : tools,
       settings:
@@ -65,6 +66,16 @@ export function adapt(
     toolbox,
     losses: [...losses],
   };
+}
+
+function flatten(items: readonly Item[], toolbox: Toolbox, protocol: Protocol, losses: Set<string>): Item[] {
+  const flat: Item[] = [];
+  for (const item of items) {
+    if (item.type === "tool_call" || item.type === "tool_result") flat.push(toolbox.flatten(item));
+    else if (item.type === "unknown" && item.wire?.protocol !== protocol) losses.add(`item:${item.name}`);
+    else if (item.type !== "tools") flat.push(item);
+  }
+  return flat;
 }
 
 function withoutMedia(item: Item, capabilities: Capabilities, losses: Set<string>): Item {

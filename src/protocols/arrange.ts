@@ -1,5 +1,6 @@
 import { type Item, isFromModel, type ToolCall, type ToolResult, textMessage } from "../conversation/items.ts";
 import { memoize, memoizeWith } from "../conversation/memoize.ts";
+import { itemSectionMemo, joined, LayeredMap } from "../conversation/sections.ts";
 import { digest } from "../wire/digest.ts";
 
 /** The strictest of the providers' rules: OpenAI's Chat Completions takes 40 characters. */
@@ -9,7 +10,18 @@ export interface Arrangement {
   /** True if the history is in the target's own protocol, where a step that is whole stays as the client wrote it. */
   readonly ownProtocol: boolean;
   /** The ids that the target itself issued, by the ids that the client knows them under. */
-  readonly issuedCallIds: ReadonlyMap<string, string>;
+  readonly issuedCallIds: Pick<ReadonlyMap<string, string>, "get">;
+  /** What those ids depend on. */
+  readonly basis: readonly unknown[];
+}
+
+interface Section {
+  readonly items: Item[];
+  /** The call ids that have gone out so far, and how many they are. */
+  readonly used: LayeredMap<true>;
+  calls: number;
+  lacksResult: boolean;
+  hasStray: boolean;
 }
 
 interface Pair {
@@ -39,13 +51,27 @@ const strayResult = memoize((result: ToolResult): Item => {
   return { ...label, parts: [...label.parts, ...result.parts.filter((part) => part.type !== "tool_reference")] };
 });
 
+const arrangedSections = itemSectionMemo<Section>({ cumulative: true });
+
 /**
  * Makes a history one that every provider accepts: each call has a legal, unique id and one result, and the results of a
  * step follow it at once, in the order of its calls. Otherwise one bad item would fail every later turn of its thread.
  */
 export function arrange(items: readonly Item[], arrangement: Arrangement): Item[] {
-  const { steps, pairAt } = pairUp(items, arrangement);
+  const sections = arrangedSections(items, [arrangement.ownProtocol, ...arrangement.basis], (section, _, previous) =>
+    arrangeSection(section, arrangement, previous),
+  );
+  // A result may have come so late that its call is in an earlier section.
+  const unanswered = sections.findIndex(({ lacksResult }) => lacksResult);
+  const hasLateResult = unanswered >= 0 && sections.slice(unanswered + 1).some(({ hasStray }) => hasStray);
+  return hasLateResult ? arrangeSection(items, arrangement).items : joined(sections.map(({ items }) => items));
+}
+
+function arrangeSection(items: readonly Item[], arrangement: Arrangement, previous?: Section): Section {
   const arranged: Item[] = [];
+  const used = new LayeredMap(previous?.used);
+  const section = { items: arranged, used, calls: previous?.calls ?? 0, lacksResult: false, hasStray: false };
+  const { steps, pairAt } = pairUp(items, arrangement, section);
   for (let at = 0; at < items.length; at++) {
     const item = items[at] as Item;
     const pair = pairAt[at];
@@ -53,28 +79,31 @@ export function arrange(items: readonly Item[], arrangement: Arrangement): Item[
     else if (item.type !== "tool_result") arranged.push(item);
     else if (pair === undefined) arranged.push(strayResult(item));
     else if (!pair.gathered) arranged.push(withCallId(item, pair.id));
+    if (item.type === "tool_result" && pair === undefined) section.hasStray = true;
 
     for (const { call, id, result, gathered } of steps.get(at) ?? []) {
       if (gathered) arranged.push(withCallId(result ?? missingResult(call), id));
+      if (result === undefined) section.lacksResult = true;
     }
   }
-  return arranged;
+  return section;
 }
 
 /** `steps` has each step's calls under the position of its last item. */
-function pairUp(items: readonly Item[], { ownProtocol, issuedCallIds }: Arrangement) {
+function pairUp(items: readonly Item[], { ownProtocol, issuedCallIds }: Arrangement, section: Section) {
   const steps = new Map<number, Pair[]>();
   const pairAt = new Array<Pair | undefined>(items.length);
   const unanswered = new Map<string, Pair[]>();
-  const used = new Set<string>();
+  const { used } = section;
   let step: Pair[] = [];
 
   items.forEach((item, at) => {
     if (item.type === "tool_call") {
       const issued = issuedCallIds.get(item.callId);
-      let id = issued !== undefined && !used.has(issued) ? issued : ownProtocol ? item.callId : legalId(item);
-      if (!ownProtocol && used.has(id)) id = `call_${digest(`${used.size}:${item.callId}`)}`;
-      used.add(id);
+      let id = issued !== undefined && !used.get(issued) ? issued : ownProtocol ? item.callId : legalId(item);
+      if (!ownProtocol && used.get(id)) id = `call_${digest(`${section.calls}:${item.callId}`)}`;
+      used.set(id, true);
+      section.calls++;
       const pair: Pair = { call: item, id, gathered: true };
       // A result belongs to the latest step that has its id, and there to the first call without one.
       const twins = step.some(({ call }) => call.callId === item.callId) ? unanswered.get(item.callId) : undefined;

@@ -1,3 +1,4 @@
+import { itemsWithTools } from "../conversation/declared-tools.ts";
 import type { Item, Part, ToolCall, ToolResult } from "../conversation/items.ts";
 import { memoizeWith } from "../conversation/memoize.ts";
 import { RawJson } from "../conversation/text.ts";
@@ -43,8 +44,7 @@ export class Toolbox {
   static of(declared: readonly Tool[], items: readonly Item[], defers: boolean): Toolbox {
     const sources = declared.length > 0 ? [declared] : [];
     const referenced: string[] = [];
-    for (const item of items) {
-      if (item.type !== "tools" && item.type !== "tool_result") continue;
+    for (const item of itemsWithTools(items)) {
       if (item.tools !== undefined) sources.push(item.tools);
       if (item.type === "tools") continue;
       for (const part of item.parts) if (part.type === "tool_reference") referenced.push(part.name);

@@ -5,7 +5,7 @@ import type { Protocol } from "../conversation/items.ts";
 import type { EncodedRequest, UpstreamCodec } from "../protocols/codec.ts";
 import { applyNativeRules } from "../protocols/responses/native.ts";
 import { header } from "../wire/headers.ts";
-import { type WritableObject, writeJson } from "../wire/json-write.ts";
+import { type WritableObject, writeBody, writeJson } from "../wire/json-write.ts";
 import { type Account, type Credential, forwardedCredential, keyCredential } from "./credentials.ts";
 import type { Logins } from "./logins.ts";
 import { requestHeaders } from "./request-headers.ts";
@@ -58,7 +58,7 @@ export async function send(endpoint: Endpoint, encoded: EncodedRequest, context:
     method: "POST",
     url: joinUrl(provider.baseUrl, request.path),
     headers,
-    body: writeJson(request.body).bytes,
+    body: writeBody(request.body),
     timeouts: endpoint.timeouts,
     signal: context.signal,
   });

@@ -1,9 +1,11 @@
-import { pipeline, type Readable, type Transform } from "node:stream";
+import { createRequire } from "node:module";
+import { pipeline, Readable, type Transform } from "node:stream";
 import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
-import type { Dispatcher } from "undici";
+import type { Agent, Dispatcher } from "undici";
 import type { Config } from "../config/schema.ts";
 import { type Failure, FailureError } from "../conversation/failure.ts";
 import { type Headers, header } from "../wire/headers.ts";
+import { ReplyBody } from "./reply-body.ts";
 
 export interface HttpRequest {
   /** Whom errors name. A URL may hold a secret. */
@@ -11,7 +13,7 @@ export interface HttpRequest {
   readonly method: "GET" | "POST";
   readonly url: string;
   readonly headers: Headers;
-  readonly body?: Buffer | string;
+  readonly body?: readonly Buffer[] | string;
   readonly timeouts: Pick<Config["timeouts"], "connectMs" | "idleMs">;
   readonly signal: AbortSignal;
 }
@@ -35,6 +37,8 @@ export interface Transport {
 const LOOPBACK = "localhost,127.0.0.1,[::1]";
 /** Longer than most tool calls, so that the next turn finds its connection open. */
 const KEEP_ALIVE_MS = 30_000;
+/** Only tells undici to stop: the signal has the reason. */
+const ABORTED = new Error("The request was aborted.");
 const CONNECT_ERRORS =
   /^(ENOTFOUND|EAI_|ECONNREFUSED|UND_ERR_(CONNECT_TIMEOUT|PRX|ABORTED)|ERR_(TLS|SSL_WRONG)|UNABLE_TO_)|CERT/;
 
@@ -43,32 +47,67 @@ export function createTransport(env: NodeJS.ProcessEnv = process.env): Transport
 
   return {
     async request(request) {
-      const { connectMs, idleMs } = request.timeouts;
+      const { connectMs } = request.timeouts;
       const agent = agents.get(connectMs) ?? createAgent(env, connectMs);
       agents.set(connectMs, agent);
-      const { origin, pathname, search } = new URL(request.url);
-      try {
-        const reply = await (await agent).request({
-          origin,
-          path: pathname + search,
-          method: request.method,
-          headers: { ...request.headers, "accept-encoding": "gzip, br" },
-          body: request.body,
-          signal: request.signal,
-          headersTimeout: idleMs,
-          bodyTimeout: idleMs,
-        });
-        // An abort may come before anyone reads the body, and an error with no listener would end the process.
-        reply.body.on("error", () => {});
-        const cancel = () => void reply.body.destroy();
-        return { status: reply.statusCode, headers: reply.headers, body: chunksOf(reply, request), cancel };
-      } catch (error) {
-        throw error instanceof FailureError ? error : new FailureError(failureOfTransport(error, request));
-      }
+      const { status, headers, body } = await dispatch(await agent, request);
+      const encoding = header(headers, "content-encoding")?.toLowerCase() ?? "identity";
+      const plain = encoding === "identity" ? body : decompressed(body, encoding, request);
+      return { status, headers, body: plain, cancel: body.cancel };
     },
     async close() {
       await Promise.allSettled([...agents.values()].map(async (agent) => (await agent).destroy()));
     },
+  };
+}
+
+function dispatch(agent: Dispatcher, request: HttpRequest) {
+  const { signal } = request;
+  return new Promise<{ status: number; headers: Headers; body: ReplyBody }>((resolve, reject) => {
+    let connection: Dispatcher.DispatchController | undefined;
+    let body: ReplyBody | undefined;
+    const fail = (error: unknown) => {
+      signal.removeEventListener("abort", abort);
+      const failure = new FailureError(failureOfTransport(error, request));
+      if (body === undefined) reject(failure);
+      else body.end(failure);
+    };
+    const abort = () => (connection === undefined ? fail(ABORTED) : connection.abort(ABORTED));
+    if (signal.aborted) return abort();
+    signal.addEventListener("abort", abort);
+    agent.dispatch(optionsOf(request), {
+      onRequestStart(controller) {
+        connection = controller;
+        if (signal.aborted) abort();
+      },
+      onResponseStart(controller, status, headers) {
+        if (status < 200) return;
+        body = new ReplyBody(controller);
+        resolve({ status, headers, body });
+      },
+      onResponseData: (_, chunk) => body?.push(chunk),
+      onResponseEnd() {
+        signal.removeEventListener("abort", abort);
+        body?.end();
+      },
+      onResponseError: (_, error) => fail(error),
+    });
+  });
+}
+
+function optionsOf({ url, method, headers, body, timeouts }: HttpRequest): Dispatcher.DispatchOptions {
+  const { origin, pathname, search } = new URL(url);
+  const pieces = typeof body === "string" ? [Buffer.from(body)] : body;
+  const length = pieces?.reduce((sum, piece) => sum + piece.length, 0).toString();
+  return {
+    origin,
+    path: pathname + search,
+    method,
+    headers: { ...headers, "accept-encoding": "gzip, br", "content-length": length },
+    // undici takes any iterable of buffers, though its types do not say so.
+    body: (pieces?.length === 1 ? pieces[0] : pieces) as Buffer | undefined,
+    headersTimeout: timeouts.idleMs,
+    bodyTimeout: timeouts.idleMs,
   };
 }
 
@@ -92,12 +131,16 @@ export function joinUrl(baseUrl: string, path: string): string {
 }
 
 async function createAgent(env: NodeJS.ProcessEnv, connectMs: number): Promise<Dispatcher> {
-  const { Agent, EnvHttpProxyAgent } = await import("undici");
   const options = { connect: { timeout: connectMs }, keepAliveTimeout: KEEP_ALIVE_MS };
   const httpProxy = proxyUrl(env.http_proxy || env.HTTP_PROXY);
   const httpsProxy = proxyUrl(env.https_proxy || env.HTTPS_PROXY);
   const exempt = (env.no_proxy || env.NO_PROXY || "").trim();
-  if ((!httpProxy && !httpsProxy) || exempt === "*") return new Agent(options);
+  if ((!httpProxy && !httpsProxy) || exempt === "*") {
+    // undici's index also loads fetch, WebSocket, caches and mocks, which takes 100 ms and 8 MB.
+    const DirectAgent: typeof Agent = createRequire(import.meta.url)("undici/lib/dispatcher/agent.js");
+    return new DirectAgent(options);
+  }
+  const { EnvHttpProxyAgent } = await import("undici");
   // A proxy's loopback is not ours, so a local model server is always reached directly.
   return new EnvHttpProxyAgent({ ...options, httpProxy, httpsProxy, noProxy: `${exempt},${LOOPBACK}` });
 }
@@ -110,23 +153,19 @@ function proxyUrl(value: string | undefined): string {
   throw new FailureError({ kind: "unreachable", message: "HTTPS_PROXY or HTTP_PROXY is not a URL." });
 }
 
-async function* chunksOf(reply: Dispatcher.ResponseData, request: HttpRequest): AsyncGenerator<Buffer> {
+async function* decompressed(body: ReplyBody, encoding: string, request: HttpRequest): AsyncGenerator<Buffer> {
   try {
-    const decoder = decoderFor(header(reply.headers, "content-encoding"), request.party);
-    const body: Readable = decoder ? pipeline(reply.body, decoder, () => {}) : reply.body;
-    yield* body;
+    const decoder = decoderFor(encoding, request.party);
+    yield* pipeline(Readable.from(body, { objectMode: false }), decoder, () => {});
   } catch (error) {
     throw error instanceof FailureError ? error : new FailureError(failureOfTransport(error, request));
   } finally {
-    reply.body.destroy();
+    await body.return();
   }
 }
 
-function decoderFor(encoding: string | undefined, party: string): Transform | undefined {
-  switch (encoding?.toLowerCase()) {
-    case undefined:
-    case "identity":
-      return undefined;
+function decoderFor(encoding: string, party: string): Transform {
+  switch (encoding) {
     case "gzip":
     case "x-gzip":
     case "deflate":

@@ -43,7 +43,7 @@ export async function countTokens(
   if (target === undefined || counter === undefined) return estimate;
 
   const ownProtocol = target.codec.protocol === protocol;
-  const items = arrange(client.request.items.filter(isPlain), { ownProtocol, issuedCallIds: new Map() });
+  const items = arrange(client.request.items.filter(isPlain), { ownProtocol, issuedCallIds: new Map(), basis: [] });
   const { request } = adapt({ ...client.request, items }, target.codec, undefined);
   const clientHeaders = withoutRouting(caller.headers);
   try {

@@ -83,7 +83,7 @@ export function prepare(
   const { request, toolbox, losses } = adapt(
     {
       ...client.request,
-      items: arrange(replay.items, { ownProtocol, issuedCallIds: replay.issuedCallIds }),
+      items: arrange(replay.items, { ownProtocol, issuedCallIds: replay.issuedCallIds, basis: replay.basis }),
       settings: { ...settings, cacheKey: settings.cacheKey ?? cacheKeyOf(context) },
     },
     codec,

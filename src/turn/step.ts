@@ -167,7 +167,7 @@ export class Step {
     const { context, barrier, trail, recall } = this.#stage;
     const { transaction, input } = context;
     const { issuer } = this.#target;
-    const { sent, toWithhold } = this.#replay.decisions;
+    const { newFiles, toWithhold } = this.#replay.decisions;
     answerWith(this.#stage, this.#target, this.#headers);
     barrier.start ??= this.#start;
     const routing = header(this.#headers, ROUTING_HEADER);
@@ -175,8 +175,7 @@ export class Step {
       transaction.issue(headerKey(routing), { issuer });
     }
     // A file belongs to the first account that accepts it.
-    for (const value of sent)
-      if (value.kind === "file" && value.issuer === undefined) transaction.issue(value.key, { issuer });
+    for (const key of newFiles) transaction.issue(key, { issuer });
     if (toWithhold.length > 0 && context.run !== undefined) {
       transaction.changes.withheld.push(...transaction.withhold(scopeOf(issuer), toWithhold, "withheld_before"));
     }

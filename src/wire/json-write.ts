@@ -1,3 +1,4 @@
+import { sectionMemo } from "../conversation/sections.ts";
 import { EncodedText, RawJson } from "../conversation/text.ts";
 import { Json } from "./json.ts";
 
@@ -11,6 +12,9 @@ export interface WritableObject {
 
 /** Past this, a second copy of some bytes costs more memory than the time that it would save is worth. */
 const LONG_SPAN = 512;
+
+/** A list this long is a history, most of which will be sent again. */
+const LONG_LIST = 64;
 
 /** A value that is serialized once and written on every turn. Its long spans are pointed at, not copied. */
 export class Prewritten {
@@ -28,6 +32,13 @@ export function writeJson(value: Writable): RawJson {
   const writer = new Writer();
   writer.write(value);
   return new RawJson(writer.finish());
+}
+
+/** The bytes that `writeJson` gives, in pieces. Those of the old part of a history are the last turn's own. */
+export function writeBody(body: WritableObject): Buffer[] {
+  const writer = new BodyWriter();
+  writer.write(body);
+  return [...writer.finished, writer.finish()];
 }
 
 /** An object with some members replaced, added or (if undefined) removed. All others keep their bytes and order. */
@@ -49,7 +60,7 @@ class Writer {
     else if (value instanceof RawJson) this.#copy(value);
     else if (value instanceof EncodedText) this.#copy(value.json);
     else if (value instanceof Prewritten) for (const span of value.spans) this.#copy(span);
-    else if (isList(value)) this.#elements(value);
+    else if (isList(value)) this.elements(value);
     else this.members(Object.entries(value));
   }
 
@@ -65,11 +76,13 @@ class Writer {
     this.#pending += "}";
   }
 
+  /** What has been written since the last call. */
   finish(): Buffer {
     this.#flush();
     const bytes = Buffer.allocUnsafe(this.#size);
     let at = 0;
-    for (const piece of this.#pieces) {
+    this.#size = 0;
+    for (const piece of this.#pieces.splice(0)) {
       if (piece === ",") bytes[at++] = 0x2c;
       else if (typeof piece === "string") at += bytes.write(piece, at);
       else at += piece.bytes.copy(bytes, at, piece.start, piece.end);
@@ -92,15 +105,22 @@ class Writer {
     return [...spans, RawJson.of(short)];
   }
 
-  #elements(elements: readonly Writable[]): void {
-    let separator = "";
-    this.#pending += "[";
+  protected elements(elements: readonly Writable[]): void {
+    this.text("[");
+    this.series(elements);
+    this.text("]");
+  }
+
+  series(elements: readonly Writable[], separator = ""): void {
     for (const element of elements) {
-      this.#pending += separator;
+      this.text(separator);
       this.write(element);
       separator = ",";
     }
-    this.#pending += "]";
+  }
+
+  protected text(json: string): void {
+    this.#pending += json;
   }
 
   #copy(raw: RawJson): void {
@@ -114,6 +134,30 @@ class Writer {
     this.#pieces.push(this.#pending);
     this.#size += this.#pending === "," ? 1 : Buffer.byteLength(this.#pending);
     this.#pending = "";
+  }
+}
+
+const writtenSections = sectionMemo<Writable, Buffer>();
+
+class BodyWriter extends Writer {
+  readonly finished: Buffer[] = [];
+
+  protected override elements(elements: readonly Writable[]): void {
+    if (elements.length < LONG_LIST) super.elements(elements);
+    else this.#history(elements);
+  }
+
+  /** The first entry goes with what is ahead of it, so that every section opens with a comma. */
+  #history(entries: readonly Writable[]): void {
+    this.text("[");
+    this.series(entries.slice(0, 1));
+    const sections = writtenSections(entries.slice(1), [], (section) => {
+      const writer = new Writer();
+      writer.series(section, ",");
+      return writer.finish();
+    });
+    this.finished.push(this.finish(), ...sections);
+    this.text("]");
   }
 }
 

@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
-import { createServer, type RequestListener } from "node:http";
+import { createServer, type RequestListener, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { brotliCompressSync, createGzip } from "node:zlib";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createGateway } from "../../src/index.ts";
 import { readQuota } from "../../src/providers/quota.ts";
 import { createTransport, readText } from "../../src/providers/transport.ts";
@@ -48,6 +48,27 @@ describe("the transport", () => {
     expect(await readText((await get(`${url}/br`)).body, 100)).toBe("whole");
     expect(await readText((await get(url)).body, 5)).toBe("first");
     await closed;
+  });
+
+  test("keeps a connection whose reply ends just after its reader has left", async () => {
+    const replies: ServerResponse[] = [];
+    const { url, server } = await listen((_, response) => replies.push(response) && response.write("last event"));
+    let connections = 0;
+    server.on("connection", () => connections++);
+    const transport = createTransport({});
+    onTestFinished(transport.close);
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    onTestFinished(() => void vi.useRealTimers());
+    for (let turn = 0; turn < 3; turn++) {
+      const { signal } = new AbortController();
+      const timeouts = { connectMs: 9000, idleMs: 9000 };
+      const { body } = await transport.request({ party: "it", method: "GET", url, headers: {}, timeouts, signal });
+      expect(await readText(body, 10)).toBe("last event");
+      replies[turn]!.end();
+      expect(await readText(body, 10)).toBe("");
+      await new Promise(setImmediate);
+    }
+    expect(connections).toBe(1);
   });
 
   test("names the phase in which a provider fell silent", async () => {

@@ -3,6 +3,7 @@ import { memoizeWith } from "../../conversation/memoize.ts";
 import type { ModelRequest } from "../../conversation/request.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, type WritableObject } from "../../wire/json-write.ts";
+import { sectionEncoder } from "../encode-sections.ts";
 import { asUserMessage } from "../instruction-text.ts";
 import { joinTexts } from "../join-texts.ts";
 import { encodeAssistant, lacksReasoning } from "./encode-assistant.ts";
@@ -21,10 +22,14 @@ export function encodeMessages(
   quirks: ChatQuirks,
   losses: Set<string>,
 ): Writable[] {
-  const messages: Writable[] = [];
+  const messages = encodeSections(items, quirks, losses);
   // Many chat templates take one system message only.
-  if (system.length > 0) messages.push({ role: "system", content: joinTexts(system, "\n\n") });
+  if (system.length > 0) messages.unshift({ role: "system", content: joinTexts(system, "\n\n") });
+  return messages;
+}
 
+const encodeSections = sectionEncoder((items, quirks: ChatQuirks, losses) => {
+  const messages: Writable[] = [];
   let media: WritableObject[] = [];
   for (let at = 0, next = at; at < items.length; at = next) {
     const item = items[at] as Item;
@@ -39,7 +44,7 @@ export function encodeMessages(
     }
   }
   return messages;
-}
+});
 
 /** Two messages of a Chat client stay two. */
 function endOfStep(items: readonly Item[], start: number): number {

@@ -3,6 +3,7 @@ import { isFromModel, isInstruction } from "../../conversation/items.ts";
 import { memoize, memoizeList, memoizeWith } from "../../conversation/memoize.ts";
 import type { RawJson, Text } from "../../conversation/text.ts";
 import { Prewritten, type Writable, type WritableObject } from "../../wire/json-write.ts";
+import { sectionEncoder } from "../encode-sections.ts";
 import { asUserMessage } from "../instruction-text.ts";
 import { joinTexts } from "../join-texts.ts";
 import { inputObject } from "../json-objects.ts";
@@ -10,6 +11,8 @@ import type { GeminiQuirks } from "./quirks.ts";
 
 /** For a call that this model did not make. Vertex takes only this one of the two that Google documents. */
 const DUMMY_SIGNATURE = "skip_thought_signature_validator";
+
+const OPENING = { role: "user", parts: [{ text: "Begin." }] };
 
 const MEDIA_TYPES = new Map([
   ["png", "image/png"],
@@ -29,6 +32,13 @@ interface Encoded {
 type Kind = "model" | "user" | "responses";
 
 export function encodeContents(items: readonly Item[], quirks: GeminiQuirks, losses: Set<string>): Writable[] {
+  const contents = encodeSections(items, quirks, losses);
+  const written = contents.map(({ json }) => json);
+  // A history must open with the user.
+  return contents[0]?.role === "user" ? written : [OPENING, ...written];
+}
+
+const encodeSections = sectionEncoder((items, quirks: GeminiQuirks, losses) => {
   const contents = new Contents();
   const names = new Map<string, string>();
   const encodeResult = resultEncoder(quirks);
@@ -53,7 +63,7 @@ export function encodeContents(items: readonly Item[], quirks: GeminiQuirks, los
     }
   }
   return contents.finish();
-}
+});
 
 const contentWriter = (role: string) => memoizeList((parts: readonly GeminiPart[]) => new Prewritten({ role, parts }));
 const CONTENT_WRITERS = { user: contentWriter("user"), model: contentWriter("model") };
@@ -69,8 +79,6 @@ class Contents {
     if (parts.length === 0) return;
     if (kind !== "responses") this.#release();
     if (kind !== this.#kind) {
-      // A history must open with the user.
-      if (this.#kind === undefined && kind === "model") this.#open();
       this.#list.push({ role: kind === "model" ? "model" : "user", parts: [] });
       this.#kind = kind;
       this.#hasCall = false;
@@ -92,14 +100,9 @@ class Contents {
     for (const medium of media) this.#waiting.push(medium);
   }
 
-  finish(): Writable[] {
+  finish(): { role: "model" | "user"; json: Prewritten }[] {
     this.#release();
-    if (this.#kind === undefined) this.#open();
-    return this.#list.map(({ role, parts }) => CONTENT_WRITERS[role](parts));
-  }
-
-  #open(): void {
-    this.add("user", [{ text: "Begin." }]);
+    return this.#list.map(({ role, parts }) => ({ role, json: CONTENT_WRITERS[role](parts) }));
   }
 
   #release(): void {

@@ -2,6 +2,7 @@ import { invalidRequest } from "../../conversation/failure.ts";
 import type { Item } from "../../conversation/items.ts";
 import { memoize } from "../../conversation/memoize.ts";
 import { type ClientRequest, EFFORTS, type Effort, type Settings } from "../../conversation/request.ts";
+import { joined, sectionMemo } from "../../conversation/sections.ts";
 import type { Text } from "../../conversation/text.ts";
 import type { ToolChoice } from "../../conversation/tools.ts";
 import type { Body } from "../../wire/body.ts";
@@ -29,13 +30,9 @@ export function decodeRequest(body: Body, headers: Headers): ClientRequest {
   if (body.history === undefined) throw body.need("messages").invalid("must be an array");
   if (body.history.length === 0) throw invalidRequest("'messages' must hold at least one message.", "messages");
 
-  const items: Item[] = [];
-  let latestEffort: Effort | undefined;
-  for (const json of body.history) {
-    const entry = decodeEntry(json);
-    for (const item of entry.items) items.push(item);
-    latestEffort = entry.effort ?? latestEffort;
-  }
+  const sections = decodedSections(body.history, [], decodeEntries);
+  const items = joined(sections.map((section) => section.items));
+  const latestEffort = sections.findLast(({ effort }) => effort !== undefined)?.effort;
   const [system, tools] = [body.get("system"), body.get("tools")];
   const request = {
     system: system === undefined ? NONE : decodeSystem(system),
@@ -54,6 +51,14 @@ export function decodeRequest(body: Body, headers: Headers): ClientRequest {
     untranslated,
     essential: untranslated.filter((key) => ESSENTIAL.has(key)),
   };
+}
+
+const decodedSections = sectionMemo<Json, { items: Item[]; effort: Effort | undefined }>();
+
+function decodeEntries(section: readonly Json[]) {
+  const entries = section.map(decodeEntry);
+  const items = entries.flatMap((entry) => entry.items);
+  return { items, effort: entries.findLast(({ effort }) => effort !== undefined)?.effort };
 }
 
 function isSet(member: Json | undefined): boolean {

@@ -3,6 +3,7 @@ import { memoize, memoizeList } from "../../conversation/memoize.ts";
 import { RawJson } from "../../conversation/text.ts";
 import { Json } from "../../wire/json.ts";
 import { Prewritten, patchJson, type Writable, writeJson } from "../../wire/json-write.ts";
+import { sectionEncoder } from "../encode-sections.ts";
 import { asUserMessage } from "../instruction-text.ts";
 import { type Block, encodeItem } from "./encode-blocks.ts";
 import type { MessagesQuirks } from "./quirks.ts";
@@ -25,7 +26,7 @@ const demote = memoize((instruction: Message): Message => {
   return { ...message, wire: { protocol: "messages", json: writeJson(marked(block, mark)) } };
 });
 
-export function groupItems(items: readonly Item[], quirks: MessagesQuirks, losses: Set<string>): Entry[] {
+export const groupItems = sectionEncoder((items, quirks: MessagesQuirks, losses): Entry[] => {
   const entries: Entry[] = [];
   for (const given of items) {
     // Unsigned thinking is another provider's readable summary, which Anthropic would refuse.
@@ -38,7 +39,7 @@ export function groupItems(items: readonly Item[], quirks: MessagesQuirks, losse
     if (encoded.blocks.length > 0 || encoded.verbatim) place(item, entries);
   }
   return entries;
-}
+});
 
 function place(item: Item, entries: Entry[]): void {
   const role = roleOf(item);
@@ -66,13 +67,13 @@ function blocksOf(items: readonly Item[]): Block[] {
   return blocks;
 }
 
-export function writeEntry({ origin, items }: Entry): Writable {
+export const writeEntry = memoize(({ origin, items }: Entry): Writable => {
   if (origin === undefined) return buildEntry(items);
   const whole =
     items.length === origin.items.length &&
     items.every((item, at) => item === origin.items[at] && encodeItem(item).verbatim);
   return whole ? origin.json : { ...membersOf(origin), content: blocksOf(items) };
-}
+});
 
 const buildEntry = memoizeList(
   (items: readonly Item[]) => new Prewritten({ role: items[0] && roleOf(items[0]), content: blocksOf(items) }),

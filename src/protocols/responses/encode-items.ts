@@ -3,6 +3,7 @@ import { memoizeWith } from "../../conversation/memoize.ts";
 import { tokenIn } from "../../conversation/tokens.ts";
 import { Json } from "../../wire/json.ts";
 import type { Writable } from "../../wire/json-write.ts";
+import { sectionEncoder } from "../encode-sections.ts";
 import { buildItem } from "./build.ts";
 import { itemType } from "./decode-items.ts";
 import { membersOf, settle } from "./members.ts";
@@ -34,6 +35,10 @@ interface Encoded {
 export function encodeItems(items: readonly Item[], quirks: ResponsesQuirks, stored: boolean, losses: Set<string>) {
   const manner =
     (quirks.codexBackend ? CODEX_BACKEND : 0) | (quirks.plainReasoning ? PLAIN_REASONING : 0) | (stored ? STORED : 0);
+  return encodeSections(items, manner, losses);
+}
+
+const encodeSections = sectionEncoder((items, manner: number, losses) => {
   const input: Writable[] = [];
   items.forEach((item, at) => {
     const next = items[at + 1];
@@ -43,7 +48,7 @@ export function encodeItems(items: readonly Item[], quirks: ResponsesQuirks, sto
     for (const loss of encoded.losses) losses.add(loss);
   });
   return input;
-}
+});
 
 const encodeItem = memoizeWith((item: Item, manner: number): Encoded => {
   const losses: string[] = [];

@@ -1,0 +1,103 @@
+import { type Item, isFromModel } from "./items.ts";
+
+/**
+ * A memo for a pass over a whole history. It cuts the list into sections, and runs `compute` on those that do not hold
+ * the very objects that they held the last time, which for a growing thread is the last alone. `inputs` must name all else
+ * that `compute` reads. Where the cuts fall depends on nothing but the list.
+ */
+export type SectionMemo<Element, Result> = (
+  list: readonly Element[],
+  inputs: readonly unknown[],
+  compute: (section: readonly Element[], start: number, previous: Result | undefined) => Result,
+) => Result[];
+
+export interface Sectioning<Element> {
+  /** Whether a section may begin at this position. By default, any may. */
+  mayCut?(list: readonly Element[], at: number): boolean;
+  /** Whether a result depends on the sections before it. Otherwise `compute` must not read `start` or `previous`. */
+  readonly cumulative?: boolean;
+}
+
+interface Known<Element, Result> {
+  readonly section: readonly Element[];
+  readonly inputs: readonly unknown[];
+  readonly previous: Result | undefined;
+  readonly result: Result;
+}
+
+/** Sections grow with the list, so that there are never many. */
+const shortestFrom = (start: number) => Math.max(24, start >> 4);
+
+export function sectionMemo<Element, Result>(sectioning: Sectioning<Element> = {}): SectionMemo<Element, Result> {
+  const { mayCut = () => true, cumulative = false } = sectioning;
+  const memo = new WeakMap<object, Known<Element, Result>>();
+  return (list, inputs, compute) => {
+    const results: Result[] = [];
+    for (let start = 0, end = 0; start < list.length; start = end) {
+      end = Math.min(list.length, start + shortestFrom(start));
+      while (end < list.length && !mayCut(list, end)) end++;
+      const first = list[start];
+      const key = typeof first === "object" && first !== null ? first : {};
+      const previous = cumulative ? results.at(-1) : undefined;
+      let known = memo.get(key);
+      const holds =
+        known !== undefined &&
+        known.previous === previous &&
+        isSame(known.inputs, inputs, 0, inputs.length) &&
+        isSame(known.section, list, start, end);
+      if (known === undefined || !holds) {
+        const section = list.slice(start, end);
+        known = { section, inputs, previous, result: compute(section, start, previous) };
+        memo.set(key, known);
+      }
+      results.push(known.result);
+    }
+    return results;
+  };
+}
+
+/** Unlike `===`, `Object.is` does not load the objects that it compares, which is most of the time that this takes. */
+function isSame(known: readonly unknown[], list: readonly unknown[], start: number, end: number): boolean {
+  if (known.length !== end - start) return false;
+  for (let at = start; at < end; at++) if (!Object.is(known[at - start], list[at])) return false;
+  return true;
+}
+
+/** A history is cut where a step with calls follows one with results: no protocol joins anything across that. */
+export function itemSectionMemo<Result>({ cumulative = false } = {}): SectionMemo<Item, Result> {
+  return sectionMemo({ mayCut: isBetweenCalls, cumulative });
+}
+
+function isBetweenCalls(items: readonly Item[], at: number): boolean {
+  const runHas = (type: Item["type"], fromModel: boolean, from: number, step: number) => {
+    for (let near = from; items[near] && isFromModel(items[near] as Item) === fromModel; near += step) {
+      if (items[near]?.type === type) return true;
+    }
+    return false;
+  };
+  const isEdge = isFromModel(items[at] as Item) && !isFromModel(items[at - 1] as Item);
+  return isEdge && runHas("tool_call", true, at, 1) && runHas("tool_result", false, at - 1, -1);
+}
+
+/** Many times as fast as `flat`. */
+export function joined<Element>(lists: readonly (readonly Element[])[]): Element[] {
+  return ([] as Element[]).concat(...lists);
+}
+
+/** What one section adds to the map of the sections before it, which stays as it is. */
+export class LayeredMap<Value> {
+  readonly #own = new Map<string, Value>();
+  readonly #below: LayeredMap<Value> | undefined;
+
+  constructor(below?: LayeredMap<Value>) {
+    this.#below = below;
+  }
+
+  get(key: string): Value | undefined {
+    return this.#own.get(key) ?? this.#below?.get(key);
+  }
+
+  set(key: string, value: Value): void {
+    this.#own.set(key, value);
+  }
+}
