@@ -83,12 +83,14 @@ export class Cluster {
   }
 
   /** Posts to any node, again and again until one acknowledges. */
-  async api(random: Random, path: string, body: object, key = ADMIN_TOKEN): Promise<{ node: Node }> {
-    const init = { method: "POST", headers: { authorization: `Bearer ${key}` }, body: JSON.stringify(body) };
+  async api(random: Random, path: string, body: () => object, key = ADMIN_TOKEN): Promise<{ node: Node }> {
+    const init = { method: "POST", headers: { authorization: `Bearer ${key}` } };
     for (const deadline = Date.now() + GIVE_UP_MS; !this.#closed && Date.now() < deadline; await sleep(50)) {
       const node = await this.pick(random);
       const signal = AbortSignal.timeout(GIVE_UP_MS);
-      const response = await fetch(node.url + path, { ...init, signal }).catch(() => undefined);
+      const response = await fetch(node.url + path, { ...init, body: JSON.stringify(body()), signal }).catch(
+        () => undefined,
+      );
       const text = await response?.text().catch(() => undefined);
       if (response?.ok) return { node };
       if (response && response.status !== 503) throw new Error(`POST ${path} answered ${response.status}: ${text}`);

@@ -186,7 +186,7 @@ export class Session {
     const kind = random.chance(0.3) ? "queue" : "steer";
     const entry = { id: `message-${number}`, text: `Also: ${this.#mark(kind, number)}`, delivery: kind };
     const post = () =>
-      this.#world.cluster.api(random, `/api/threads/${this.#agent.thread}/inbox`, entry, this.#agent.apiKey);
+      this.#world.cluster.api(random, `/api/threads/${this.#agent.thread}/inbox`, () => entry, this.#agent.apiKey);
     this.#steering = this.#steering
       .then(async () => {
         await sleep(random.below(60));

@@ -29,6 +29,8 @@ export async function startTokenServer(simulator: Simulator, evidence: Evidence,
     const refresh = { account, token, interrupted: killed.has(processName) };
     evidence.refreshes.push(refresh);
     unfinished.delete(siblings.get(token) ?? "");
+    // A kill that comes after the second spending excuses nothing.
+    for (const [key, earlier] of unfinished) if (earlier.refresh.token === token) unfinished.delete(key);
     const { access_token } = simulator.login(account, TOKEN_SECONDS);
     unfinished.set(access_token, { refresh, processName });
     const headers = { "content-type": "application/json" };

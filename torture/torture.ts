@@ -61,8 +61,9 @@ export async function torture(settings: Settings): Promise<Outcome> {
   });
   const chaos: Chaos = new Chaos(seed, cluster, Object.values(providers.simulators), settings.turns / settings.kills);
   const admin = createRandom(seed, "admin");
+  // A new login for each try: one whose answer was lost may have been stored, and its token spent since.
   const logIn = (account: string): Promise<unknown> =>
-    cluster.api(admin, "/api/accounts", { provider: "chatgpt", tokens: tokens.login(account) });
+    cluster.api(admin, "/api/accounts", () => ({ provider: "chatgpt", tokens: tokens.login(account) }));
   const isComplete = () => chaos.counts.turns >= settings.turns && chaos.counts.kills >= settings.kills;
   const isOver = () =>
     isComplete() || Date.now() - started > settings.minutes * 60_000 || (settings.isEnough?.(judge()) ?? false);
