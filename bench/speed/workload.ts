@@ -57,7 +57,8 @@ export class Trial {
     const threads: Thread[] = [];
     while (threads.length * each < turns) {
       const thread = (await this.#ancestor).fork();
-      await thread.turn();
+      // A gateway may keep a long history only once it has come twice.
+      for (let turn = size === "4KB" ? 1 : 2; turn > 0; turn--) await thread.turn();
       threads.push(thread);
     }
     return threads.map((thread) => () => this.#grow(thread, each));

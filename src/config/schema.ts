@@ -113,7 +113,7 @@ export const fileSchema = z.strictObject({
       historyCacheBytes: z
         .int()
         .nonnegative()
-        .default(192 * MIB)
+        .default(320 * MIB)
         .describe("Recent requests kept in memory, so that a turn parses only what is new. 0 is off. Read at start."),
     })
     .prefault({}),

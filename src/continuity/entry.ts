@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { amended } from "../conversation/amended.ts";
 import type { Issuer } from "../conversation/issuer.ts";
 import type { Item } from "../conversation/items.ts";
 import type { LedgerRow } from "../store/records/threads.ts";
@@ -47,6 +48,6 @@ export function rowOf(key: string, { issuer, item, ...rest }: Entry): LedgerRow 
 
 export function entryOf({ issuer, state }: Pick<LedgerRow, "issuer" | "state">): Entry {
   if (state === null) return { issuer: issuers.memo(issuer) };
-  const { item, ...rest }: StoredState = JSON.parse(state);
-  return { ...rest, issuer: issuers.memo(issuer), item: item && reviveItem(item) };
+  const stored: StoredState = JSON.parse(state);
+  return amended(stored as Entry, { issuer: issuers.memo(issuer), item: stored.item && reviveItem(stored.item) });
 }

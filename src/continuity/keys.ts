@@ -14,14 +14,26 @@ export interface History {
 
 /** Shorter call ids may be a server's counter (`call_0`), which identifies nothing without its surroundings. */
 const UNIQUE_ID_LENGTH = 20;
+const SCRATCH = new Uint16Array(8192);
 
 export function valueKey(value: Text): string {
   const text = String(value);
   return tokenIn(text) ?? digest(text);
 }
 
+/** Several times as fast as a pattern, which builds its result from a piece for each word. */
+function withoutSpace(text: string): Uint16Array {
+  const units = text.length <= SCRATCH.length ? SCRATCH : new Uint16Array(text.length);
+  let length = 0;
+  for (let at = 0; at < text.length; at++) {
+    const unit = text.charCodeAt(at);
+    if ((unit > 0x20 && unit < 0xa0) || (unit !== 0x20 && !/\s/.test(text.charAt(at)))) units[length++] = unit;
+  }
+  return units.subarray(0, length);
+}
+
 /** Clients trim text and regroup its parts, so white space does not count. */
-export const markOf = memoize((message: Message) => digest(textOf(message.parts).replace(/\s+/g, "")));
+export const markOf = memoize((message: Message) => digest(withoutSpace(textOf(message.parts))));
 
 export const headerKey = (value: string): string => `h:${digest(value)}`;
 export const argumentKey = (value: Text): string => `a:${digest(String(value))}`;

@@ -1,3 +1,4 @@
+import { amended } from "../conversation/amended.ts";
 import type { Item, Message, Reasoning, ToolCall } from "../conversation/items.ts";
 import { memoize, memoizeWith } from "../conversation/memoize.ts";
 import type { LayeredMap } from "../conversation/sections.ts";
@@ -31,13 +32,12 @@ export interface StepRules {
   readonly opening: string | undefined;
 }
 
-const withoutId = memoize((item: Item): Item => ({ ...item, id: undefined }));
-const withSignature = memoizeWith((item: Message | ToolCall, signature: string | undefined) => ({
-  ...item,
-  signature,
-}));
+const withoutId = memoize((item: Item): Item => amended(item, { id: undefined }));
+const withSignature = memoizeWith((item: Message | ToolCall, signature: string | undefined) =>
+  amended(item, { signature }),
+);
 const withIssuedId = memoizeWith((item: Message | ToolCall, { id, phase }: Entry): Message | ToolCall =>
-  item.type === "message" ? { ...item, id, phase: item.phase ?? phase } : { ...item, id },
+  item.type === "message" ? amended(item, { id, phase: item.phase ?? phase }) : amended(item, { id }),
 );
 const hasSameWire = memoizeWith((item: Item, stored: Item) => String(item.wire?.json) === String(stored.wire?.json));
 

@@ -1,3 +1,4 @@
+import { amended } from "../conversation/amended.ts";
 import type { Item, Protocol } from "../conversation/items.ts";
 import { RawJson } from "../conversation/text.ts";
 
@@ -13,5 +14,5 @@ export function storeItem(item: Item): StoredItem {
 
 export function reviveItem(stored: StoredItem): Item {
   const { wire } = stored;
-  return { ...stored, wire: wire && { protocol: wire.protocol, json: RawJson.of(wire.json) } } as Item;
+  return amended(stored as Item, { wire: wire && { protocol: wire.protocol, json: RawJson.lasting(wire.json) } });
 }

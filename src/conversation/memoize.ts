@@ -1,9 +1,11 @@
+import { Attached } from "./attached.ts";
+
 /**
  * Remembers a pure function's result for as long as its argument lives. A request that repeats an earlier one's bytes
  * is given the very same objects, so work done per item through this function is done once per thread.
  */
 export function memoize<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
-  const known = new WeakMap<Key, Value>();
+  const known = new Attached<Key, Value>();
   return (key) => {
     let value = known.get(key);
     if (value === undefined) {
@@ -18,26 +20,12 @@ export function memoize<Key extends object, Value>(compute: (key: Key) => Value)
 export function memoizeWith<Key extends object, Variant, Value>(
   compute: (key: Key, variant: Variant) => Value,
 ): (key: Key, variant: Variant) => Value {
-  const known = new WeakMap<Key, { variant: Variant; value: Value }>();
+  const known = new Attached<Key, { variant: Variant; value: Value }>();
   return (key, variant) => {
     const last = known.get(key);
     if (last !== undefined && last.variant === variant) return last.value;
     const value = compute(key, variant);
     known.set(key, { variant, value });
-    return value;
-  };
-}
-
-/** The same, for a list that is made anew each time of the same objects. It is remembered under its first. */
-export function memoizeList<Key extends object, Value>(
-  compute: (list: readonly Key[]) => Value,
-): (list: readonly Key[]) => Value {
-  const known = new WeakMap<Key, { list: readonly Key[]; value: Value }>();
-  return (list) => {
-    const last = list[0] && known.get(list[0]);
-    if (last?.list.length === list.length && list.every((key, at) => key === last.list[at])) return last.value;
-    const value = compute(list);
-    if (list[0] !== undefined) known.set(list[0], { list, value });
     return value;
   };
 }

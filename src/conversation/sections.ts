@@ -1,4 +1,6 @@
-import { type Item, isFromModel } from "./items.ts";
+import { Attached } from "./attached.ts";
+import { type Item, isFromModel, isInstruction } from "./items.ts";
+import { isBlank } from "./text.ts";
 
 /**
  * A memo for a pass over a whole history. It cuts the list into sections, and runs `compute` on those that do not hold
@@ -30,7 +32,7 @@ const shortestFrom = (start: number) => Math.max(24, start >> 4);
 
 export function sectionMemo<Element, Result>(sectioning: Sectioning<Element> = {}): SectionMemo<Element, Result> {
   const { mayCut = () => true, cumulative = false } = sectioning;
-  const memo = new WeakMap<object, Known<Element, Result>>();
+  const memo = new Attached<object, Known<Element, Result>>();
   return (list, inputs, compute) => {
     const results: Result[] = [];
     for (let start = 0, end = 0; start < list.length; start = end) {
@@ -63,20 +65,25 @@ function isSame(known: readonly unknown[], list: readonly unknown[], start: numb
   return true;
 }
 
-/** A history is cut where a step with calls follows one with results: no protocol joins anything across that. */
+/** A history is cut where a model's step begins, if both sides have something to send: no protocol joins across that. */
 export function itemSectionMemo<Result>({ cumulative = false } = {}): SectionMemo<Item, Result> {
-  return sectionMemo({ mayCut: isBetweenCalls, cumulative });
+  return sectionMemo({ mayCut: opensStep, cumulative });
 }
 
-function isBetweenCalls(items: readonly Item[], at: number): boolean {
-  const runHas = (type: Item["type"], fromModel: boolean, from: number, step: number) => {
+function opensStep(items: readonly Item[], at: number): boolean {
+  const sends = (fromModel: boolean, from: number, step: number) => {
     for (let near = from; items[near] && isFromModel(items[near] as Item) === fromModel; near += step) {
-      if (items[near]?.type === type) return true;
+      if (isAlwaysSent(items[near] as Item)) return true;
     }
     return false;
   };
   const isEdge = isFromModel(items[at] as Item) && !isFromModel(items[at - 1] as Item);
-  return isEdge && runHas("tool_call", true, at, 1) && runHas("tool_result", false, at - 1, -1);
+  return isEdge && sends(true, at, 1) && sends(false, at - 1, -1);
+}
+
+function isAlwaysSent(item: Item): boolean {
+  if (item.type !== "message") return item.type === "tool_call" || item.type === "tool_result";
+  return !isInstruction(item) && item.parts.some((part) => part.type === "text" && !isBlank(part.text));
 }
 
 /** Many times as fast as `flat`. */

@@ -15,6 +15,13 @@ export class RawJson {
     return new RawJson(Buffer.from(json));
   }
 
+  /** For one that outlives its turn. Node cuts small buffers from a shared block, all of which this would keep alive. */
+  static lasting(json: string): RawJson {
+    const bytes = Buffer.allocUnsafeSlow(Buffer.byteLength(json));
+    bytes.write(json);
+    return new RawJson(bytes);
+  }
+
   get size(): number {
     return this.end - this.start;
   }

@@ -1,3 +1,4 @@
+import { amended } from "../conversation/amended.ts";
 import { type Item, isFromModel, type ToolCall, type ToolResult, textMessage } from "../conversation/items.ts";
 import { memoize, memoizeWith } from "../conversation/memoize.ts";
 import { itemSectionMemo, joined, LayeredMap } from "../conversation/sections.ts";
@@ -33,7 +34,7 @@ interface Pair {
 }
 
 const legalId = memoize(({ callId }: ToolCall) => (LEGAL_CALL_ID.test(callId) ? callId : `call_${digest(callId)}`));
-const renamed = memoizeWith((item: ToolCall | ToolResult, callId: string): Item => ({ ...item, callId }));
+const renamed = memoizeWith((item: ToolCall | ToolResult, callId: string): Item => amended(item, { callId }));
 const withCallId = (item: ToolCall | ToolResult, id: string) => (item.callId === id ? item : renamed(item, id));
 
 const missingResult = memoize(

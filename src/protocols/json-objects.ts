@@ -1,5 +1,5 @@
 import { memoize } from "../conversation/memoize.ts";
-import type { RawJson, Text } from "../conversation/text.ts";
+import { RawJson, type Text } from "../conversation/text.ts";
 import { Json } from "../wire/json.ts";
 import { patchJson, type Writable, writeJson } from "../wire/json-write.ts";
 import { asFields, asList, type Fields } from "../wire/unknown.ts";
@@ -11,7 +11,8 @@ import { asFields, asList, type Fields } from "../wire/unknown.ts";
 export function inputObject(input: Text): RawJson {
   const text = String(input);
   if (text.trim() === "") return writeJson({});
-  return parseObject(text)?.raw() ?? writeJson({ invalid_json: text });
+  const json = parseObject(text);
+  return json === undefined ? writeJson({ invalid_json: text }) : RawJson.lasting(json.toString());
 }
 
 /** Undefined unless the text is one JSON object. */

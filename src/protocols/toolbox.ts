@@ -1,3 +1,4 @@
+import { Attached } from "../conversation/attached.ts";
 import { itemsWithTools } from "../conversation/declared-tools.ts";
 import type { Item, Part, ToolCall, ToolResult } from "../conversation/items.ts";
 import { memoizeWith } from "../conversation/memoize.ts";
@@ -32,7 +33,7 @@ function legalName(tool: Named, taken?: ReadonlyMap<string, unknown>): string {
 
 /** A client's tools, wherever it declared them, as the plain functions that every protocol has, and the way back. */
 export class Toolbox {
-  static readonly #latest = new WeakMap<readonly Tool[], Toolbox>();
+  static readonly #latest = new Attached<readonly Tool[], Toolbox>();
   readonly tools: readonly Tool[];
   readonly #sources: readonly (readonly Tool[])[];
   readonly #variant: string;

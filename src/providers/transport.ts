@@ -4,6 +4,7 @@ import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
 import type { Agent, Dispatcher } from "undici";
 import type { Config } from "../config/schema.ts";
 import { type Failure, FailureError } from "../conversation/failure.ts";
+import type { Pieces } from "../wire/body-write.ts";
 import { type Headers, header } from "../wire/headers.ts";
 import { ReplyBody } from "./reply-body.ts";
 
@@ -13,7 +14,7 @@ export interface HttpRequest {
   readonly method: "GET" | "POST";
   readonly url: string;
   readonly headers: Headers;
-  readonly body?: readonly Buffer[] | string;
+  readonly body?: Buffer | Pieces | string;
   readonly timeouts: Pick<Config["timeouts"], "connectMs" | "idleMs">;
   readonly signal: AbortSignal;
 }
@@ -97,15 +98,14 @@ function dispatch(agent: Dispatcher, request: HttpRequest) {
 
 function optionsOf({ url, method, headers, body, timeouts }: HttpRequest): Dispatcher.DispatchOptions {
   const { origin, pathname, search } = new URL(url);
-  const pieces = typeof body === "string" ? [Buffer.from(body)] : body;
-  const length = pieces?.reduce((sum, piece) => sum + piece.length, 0).toString();
+  const bytes = typeof body === "string" ? Buffer.from(body) : body;
   return {
     origin,
     path: pathname + search,
     method,
-    headers: { ...headers, "accept-encoding": "gzip, br", "content-length": length },
+    headers: { ...headers, "accept-encoding": "gzip, br", "content-length": bytes?.length.toString() },
     // undici takes any iterable of buffers, though its types do not say so.
-    body: (pieces?.length === 1 ? pieces[0] : pieces) as Buffer | undefined,
+    body: bytes as Buffer | undefined,
     headersTimeout: timeouts.idleMs,
     bodyTimeout: timeouts.idleMs,
   };

@@ -1,6 +1,9 @@
 import { invalidRequest } from "../conversation/failure.ts";
 import { Json, missing } from "./json.ts";
-import { OPEN_ARRAY, OPEN_OBJECT, Scanner } from "./json-scan.ts";
+import { OPEN_ARRAY, OPEN_OBJECT, Scanner, type Tape } from "./json-scan.ts";
+
+/** New entries share a block of memory up to this size. Any one of them keeps it all alive. */
+const BLOCK_BYTES = 32 * 1024;
 
 /** A request's body: its history, entry by entry, and its other members. */
 export class Body {
@@ -54,18 +57,31 @@ export function parseBody(bytes: Buffer, historyKey: string, earlier?: Body): Bo
       history = readHistory(scanner, key, earlier?.history ?? []);
     } else {
       if (key === historyKey) history = undefined;
-      members.set(key, skipKnown(scanner, earlier?.members.get(key)) ?? readValue(scanner, key, 1));
+      members.set(key, skipKnown(scanner, earlier?.members.get(key)) ?? readMember(scanner, key));
     }
   }
   scanner.finish();
   return new Body(members, history);
 }
 
+function readMember(scanner: Scanner, key: string): Json {
+  return copyOut(scanner.bytes, [scan(scanner, key, 1)])[0] as Json;
+}
+
 function readHistory(scanner: Scanner, key: string, earlier: readonly Json[]): Json[] {
   const entries: Json[] = [];
+  const fresh: Scanned[] = [];
+  const keepFresh = () => {
+    if (fresh.length > 0) entries.push(...copyOut(scanner.bytes, fresh.splice(0)));
+  };
   for (let more = scanner.enter(); more; more = scanner.more(OPEN_ARRAY)) {
-    entries.push(skipKnown(scanner, earlier[entries.length]) ?? readValue(scanner, `${key}[${entries.length}]`, 2));
+    const index = entries.length + fresh.length;
+    const known = skipKnown(scanner, earlier[index]);
+    if (known !== undefined || scanner.position - (fresh[0]?.start ?? scanner.position) > BLOCK_BYTES) keepFresh();
+    if (known === undefined) fresh.push(scan(scanner, `${key}[${index}]`, 2));
+    else entries.push(known);
   }
+  keepFresh();
   return entries;
 }
 
@@ -80,11 +96,30 @@ function skipKnown(scanner: Scanner, known: Json | undefined): Json | undefined 
   return known;
 }
 
-function readValue(scanner: Scanner, path: string, depth: number): Json {
+interface Scanned {
+  readonly path: string;
+  readonly start: number;
+  readonly tape: Tape;
+  readonly end: number;
+}
+
+function scan(scanner: Scanner, path: string, depth: number): Scanned {
   scanner.peek();
-  const start = scanner.position;
-  const tape = scanner.value(depth);
-  const own = Buffer.allocUnsafe(scanner.position - start);
-  scanner.bytes.copy(own, 0, start, scanner.position);
-  return new Json(own, tape, path);
+  return { path, start: scanner.position, tape: scanner.value(depth), end: scanner.position };
+}
+
+/** Gives neighbouring values one block and one tape. A buffer from Node's pool would keep others' leavings alive. */
+function copyOut(bytes: Buffer, values: readonly Scanned[]): Json[] {
+  const [from = 0, to = 0] = [values[0]?.start, values.at(-1)?.end];
+  const block = Buffer.allocUnsafeSlow(to - from);
+  bytes.copy(block, 0, from, to);
+  const tape = new Uint32Array(values.reduce((sum, value) => sum + value.tape.length, 0));
+  let slot = 0;
+  return values.map((value) => {
+    const first = slot;
+    for (let at = 0; at < value.tape.length; at++) {
+      tape[slot++] = (value.tape[at] as number) + (at % 3 === 2 ? first : value.start - from);
+    }
+    return new Json(block, tape, value.path, undefined, first);
+  });
 }

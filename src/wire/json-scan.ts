@@ -15,7 +15,7 @@ const COLON = 0x3a;
  * Three numbers for each value and each key, in document order: where it starts, where it ends, and the position in the
  * tape of whatever follows it and its children. Offsets count from the start of the outermost value.
  */
-export type Tape = number[];
+export type Tape = ArrayLike<number>;
 
 const byteSet = (members: string) =>
   Uint8Array.from({ length: 256 }, (_, b) => +members.includes(String.fromCharCode(b)));
@@ -29,7 +29,7 @@ const SCALAR = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)
 export class Scanner {
   readonly bytes: Buffer;
   position = 0;
-  #tape: Tape = [];
+  #tape: number[] = [];
   #origin = 0;
 
   constructor(bytes: Buffer) {

@@ -1,30 +1,11 @@
-import { sectionMemo } from "../conversation/sections.ts";
 import { EncodedText, RawJson } from "../conversation/text.ts";
 import { Json } from "./json.ts";
 
 /** JSON in which any value may still be bytes. As in `JSON.stringify`, an undefined member is left out. */
-export type Writable =
-  null | boolean | number | string | RawJson | EncodedText | Prewritten | readonly Writable[] | WritableObject;
+export type Writable = null | boolean | number | string | RawJson | EncodedText | readonly Writable[] | WritableObject;
 
 export interface WritableObject {
   readonly [key: string]: Writable | undefined;
-}
-
-/** Past this, a second copy of some bytes costs more memory than the time that it would save is worth. */
-const LONG_SPAN = 512;
-
-/** A list this long is a history, most of which will be sent again. */
-const LONG_LIST = 64;
-
-/** A value that is serialized once and written on every turn. Its long spans are pointed at, not copied. */
-export class Prewritten {
-  readonly spans: readonly RawJson[];
-
-  constructor(value: Writable) {
-    const writer = new Writer();
-    writer.write(value);
-    this.spans = writer.spans();
-  }
 }
 
 /** Serializes a value, copying the parts that are still bytes. The result can be a part of a larger value in turn. */
@@ -32,13 +13,6 @@ export function writeJson(value: Writable): RawJson {
   const writer = new Writer();
   writer.write(value);
   return new RawJson(writer.finish());
-}
-
-/** The bytes that `writeJson` gives, in pieces. Those of the old part of a history are the last turn's own. */
-export function writeBody(body: WritableObject): Buffer[] {
-  const writer = new BodyWriter();
-  writer.write(body);
-  return [...writer.finished, writer.finish()];
 }
 
 /** An object with some members replaced, added or (if undefined) removed. All others keep their bytes and order. */
@@ -50,16 +24,21 @@ export function patchJson(object: RawJson, changes: WritableObject): RawJson {
   return new RawJson(writer.finish());
 }
 
-class Writer {
+export class Writer {
   readonly #pieces: (string | RawJson)[] = [];
   #pending = "";
   #size = 0;
+
+  /** In bytes, of what `finish` will give. */
+  get length(): number {
+    this.#flush();
+    return this.#size;
+  }
 
   write(value: Writable): void {
     if (typeof value !== "object" || value === null) this.#pending += JSON.stringify(value);
     else if (value instanceof RawJson) this.#copy(value);
     else if (value instanceof EncodedText) this.#copy(value.json);
-    else if (value instanceof Prewritten) for (const span of value.spans) this.#copy(span);
     else if (isList(value)) this.elements(value);
     else this.members(Object.entries(value));
   }
@@ -88,21 +67,6 @@ class Writer {
       else at += piece.bytes.copy(bytes, at, piece.start, piece.end);
     }
     return bytes;
-  }
-
-  /** What has been written, with all between two long spans joined into one. */
-  spans(): RawJson[] {
-    this.#flush();
-    const spans: RawJson[] = [];
-    let short = "";
-    for (const piece of this.#pieces) {
-      if (typeof piece === "string" || piece.size <= LONG_SPAN) short += piece;
-      else {
-        spans.push(RawJson.of(short), piece);
-        short = "";
-      }
-    }
-    return [...spans, RawJson.of(short)];
   }
 
   protected elements(elements: readonly Writable[]): void {
@@ -134,30 +98,6 @@ class Writer {
     this.#pieces.push(this.#pending);
     this.#size += this.#pending === "," ? 1 : Buffer.byteLength(this.#pending);
     this.#pending = "";
-  }
-}
-
-const writtenSections = sectionMemo<Writable, Buffer>();
-
-class BodyWriter extends Writer {
-  readonly finished: Buffer[] = [];
-
-  protected override elements(elements: readonly Writable[]): void {
-    if (elements.length < LONG_LIST) super.elements(elements);
-    else this.#history(elements);
-  }
-
-  /** The first entry goes with what is ahead of it, so that every section opens with a comma. */
-  #history(entries: readonly Writable[]): void {
-    this.text("[");
-    this.series(entries.slice(0, 1));
-    const sections = writtenSections(entries.slice(1), [], (section) => {
-      const writer = new Writer();
-      writer.series(section, ",");
-      return writer.finish();
-    });
-    this.finished.push(this.finish(), ...sections);
-    this.text("]");
   }
 }
 

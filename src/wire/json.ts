@@ -17,7 +17,7 @@ export class Json extends RawJson {
   readonly #parent: Json | undefined;
   readonly #key: string | number;
 
-  /** The outermost value starts at the first of `bytes`; its `key` is its whole path. */
+  /** The tape's offsets count from the first of `bytes`. The `key` of an outermost value is its whole path. */
   constructor(bytes: Buffer, tape: Tape, key: string | number, parent?: Json, slot = 0) {
     super(bytes, tape[slot], tape[slot + 1]);
     this.#tape = tape;

@@ -39,6 +39,16 @@ test("a side request under the thread's header, or an early change of length, do
   expect(reused(parse(cache, history("main", 22), { thread: "t", lead: "billing" }), first)).toBe(20);
 });
 
+test("a long history that comes out of nowhere takes the room of others only once it has come again", () => {
+  const cache = createHistoryCache(600_000);
+  const quiet = parse(cache, history("quiet", 60), { thread: "quiet" });
+  const strangers = ["a", "b", "c"].map((thread) => parse(cache, history(thread, 70), { thread }));
+  expect(reused(parse(cache, history("quiet", 60), { thread: "quiet" }), quiet)).toBe(60);
+  const again = ["a", "b", "c"].map((thread) => parse(cache, history(thread, 72), { thread }));
+  expect(again.map((body, n) => reused(body, strangers[n]))).toEqual([70, 70, 70]);
+  expect(reused(parse(cache, history("quiet", 60), { thread: "quiet" }), quiet)).toBe(0);
+});
+
 test("tenants share nothing, even under the same thread id", () => {
   const cache = createHistoryCache(64 * MIB);
   const first = parse(cache, history("main", 5), { thread: "t" });

@@ -1,5 +1,4 @@
 import { type Item, isFromModel, type Message, type ToolResult } from "../../conversation/items.ts";
-import { memoizeWith } from "../../conversation/memoize.ts";
 import type { ModelRequest } from "../../conversation/request.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, type WritableObject } from "../../wire/json-write.ts";
@@ -57,34 +56,21 @@ function endOfStep(items: readonly Item[], start: number): number {
   }
 }
 
-const steps = new WeakMap<Item, { step: readonly Item[]; quirks: ChatQuirks; encoded: Encoded }>();
-
 function encodeStep(step: readonly Item[], quirks: ChatQuirks): Encoded {
-  const last = step.at(-1) as Item;
-  const known = steps.get(last);
-  if (
-    known?.quirks === quirks &&
-    known.step.length === step.length &&
-    known.step.every((one, at) => one === step[at])
-  ) {
-    return known.encoded;
-  }
   const losses = step.flatMap((item) => {
     if (item.wire?.protocol === "chat" || item.type === "tool_call" || item.type === "reasoning") return [];
     return item.type === "message" ? lossesIn(item.parts, false) : `item:${item.type}`;
   });
   if (lacksReasoning(step, quirks)) losses.push("reasoning:missing");
-  const encoded = { message: encodeAssistant(step, quirks), losses };
-  steps.set(last, { step, quirks, encoded });
-  return encoded;
+  return { message: encodeAssistant(step, quirks), losses };
 }
 
-const encodeInput = memoizeWith((item: Item, quirks: ChatQuirks): Encoded => {
+function encodeInput(item: Item, quirks: ChatQuirks): Encoded {
   if (item.type === "message") return encodeMessage(item, quirks);
   if (item.type === "tool_result") return encodeResult(item);
   if (item.wire?.protocol === "chat") return { message: item.wire.json, losses: [] };
   return { message: undefined, losses: [`item:${item.type}`] };
-});
+}
 
 function encodeMessage(message: Message, quirks: ChatQuirks): Encoded {
   const { role, parts, wire } = message;

@@ -1,8 +1,7 @@
 import type { Item, Message, Part, ToolCall, ToolResult } from "../../conversation/items.ts";
 import { isFromModel, isInstruction } from "../../conversation/items.ts";
-import { memoize, memoizeList, memoizeWith } from "../../conversation/memoize.ts";
 import type { RawJson, Text } from "../../conversation/text.ts";
-import { Prewritten, type Writable, type WritableObject } from "../../wire/json-write.ts";
+import type { Writable, WritableObject } from "../../wire/json-write.ts";
 import { sectionEncoder } from "../encode-sections.ts";
 import { asUserMessage } from "../instruction-text.ts";
 import { joinTexts } from "../join-texts.ts";
@@ -23,6 +22,8 @@ const MEDIA_TYPES = new Map([
 
 type GeminiPart = WritableObject | RawJson;
 
+type Content = { readonly role: "model" | "user"; readonly parts: GeminiPart[] };
+
 interface Encoded {
   readonly parts: readonly GeminiPart[];
   readonly losses: readonly string[];
@@ -33,15 +34,13 @@ type Kind = "model" | "user" | "responses";
 
 export function encodeContents(items: readonly Item[], quirks: GeminiQuirks, losses: Set<string>): Writable[] {
   const contents = encodeSections(items, quirks, losses);
-  const written = contents.map(({ json }) => json);
   // A history must open with the user.
-  return contents[0]?.role === "user" ? written : [OPENING, ...written];
+  return contents[0]?.role === "user" ? contents : [OPENING, ...contents];
 }
 
 const encodeSections = sectionEncoder((items, quirks: GeminiQuirks, losses) => {
   const contents = new Contents();
   const names = new Map<string, string>();
-  const encodeResult = resultEncoder(quirks);
   for (const item of items) {
     if (item.type === "message") {
       const encoded = encodeMessage(item);
@@ -51,9 +50,9 @@ const encodeSections = sectionEncoder((items, quirks: GeminiQuirks, losses) => {
       names.set(item.callId, item.name);
       // Only the current turn is checked, but signing the earlier ones too keeps the prefix the same as turns pass.
       const mustBeSigned = quirks.requiresSignatures && !contents.stepHasCall;
-      contents.addCall((mustBeSigned ? encodeSignedCall : encodeCall)(item, quirks.callIds));
+      contents.addCall(callPart(item, quirks.callIds, item.signature ?? (mustBeSigned ? DUMMY_SIGNATURE : undefined)));
     } else if (item.type === "tool_result") {
-      const encoded = encodeResult(item, names.get(item.callId));
+      const encoded = responseOf(item, names.get(item.callId), quirks);
       for (const loss of encoded.losses) losses.add(loss);
       contents.addResponse(encoded.parts, encoded.beside);
     } else if (item.wire?.protocol === "gemini") {
@@ -65,11 +64,8 @@ const encodeSections = sectionEncoder((items, quirks: GeminiQuirks, losses) => {
   return contents.finish();
 });
 
-const contentWriter = (role: string) => memoizeList((parts: readonly GeminiPart[]) => new Prewritten({ role, parts }));
-const CONTENT_WRITERS = { user: contentWriter("user"), model: contentWriter("model") };
-
 class Contents {
-  readonly #list: { role: "model" | "user"; parts: GeminiPart[] }[] = [];
+  readonly #list: Content[] = [];
   #kind: Kind | undefined;
   #hasCall = false;
   /** Media that could not go inside its response, and follows the step's last one. */
@@ -100,9 +96,10 @@ class Contents {
     for (const medium of media) this.#waiting.push(medium);
   }
 
-  finish(): { role: "model" | "user"; json: Prewritten }[] {
+  finish(): Content[] {
     this.#release();
-    return this.#list.map(({ role, parts }) => ({ role, json: CONTENT_WRITERS[role](parts) }));
+    // A list that has grown has room to spare, and these are kept.
+    return this.#list.map(({ role, parts }) => ({ role, parts: parts.slice() }));
   }
 
   #release(): void {
@@ -110,7 +107,7 @@ class Contents {
   }
 }
 
-const encodeMessage = memoize((message: Message): Encoded => {
+function encodeMessage(message: Message): Encoded {
   const losses: string[] = [];
   const parts = (isInstruction(message) ? asUserMessage(message) : message).parts.flatMap((part) =>
     encodePart(part, losses),
@@ -119,23 +116,14 @@ const encodeMessage = memoize((message: Message): Encoded => {
     parts.push({ ...(parts.pop() ?? { text: "" }), thoughtSignature: message.signature });
   }
   return { parts, losses };
-});
+}
 
 function callPart(call: ToolCall, withId: boolean, thoughtSignature: string | undefined): WritableObject {
   const functionCall = { id: withId ? call.callId : undefined, name: call.name, args: inputObject(call.input) };
   return { functionCall, thoughtSignature };
 }
 
-const encodeCall = memoizeWith((call: ToolCall, withId: boolean) => callPart(call, withId, call.signature));
-const encodeSignedCall = memoizeWith((call: ToolCall, withId: boolean) =>
-  callPart(call, withId, call.signature ?? DUMMY_SIGNATURE),
-);
-
 /** A response repeats its call's name, which the result alone does not know. */
-const resultEncoder = memoize((quirks: GeminiQuirks) =>
-  memoizeWith((result: ToolResult, name: string | undefined) => responseOf(result, name, quirks)),
-);
-
 function responseOf(result: ToolResult, name: string | undefined, quirks: GeminiQuirks) {
   const losses: string[] = [];
   const parts = result.parts.flatMap((part) => encodePart(part, losses));

@@ -16,14 +16,15 @@ export const decodeEntry = memoize((json: Json): DecodedEntry => {
   const role = json.need("role").oneOf(["user", "assistant", "system"]);
   const content = role === "system" ? json.get("content") : json.need("content");
   const blocks = blocksOf(content);
-  const items: Item[] = [];
+  // Of its final length, since a list that grows gets room to spare, and this one is kept.
+  const items = new Array<Item>(Math.max(1, blocks.length));
   const entry: WireEntry = { json, items };
-  for (const block of blocks) {
+  for (const [at, block] of blocks.entries()) {
     const wire: Wire = { protocol: "messages", json: block.raw(), entry };
-    items.push(role === "assistant" ? decodeOutput(block, wire) : decodeInput(block, role, wire));
+    items[at] = role === "assistant" ? decodeOutput(block, wire) : decodeInput(block, role, wire);
   }
   if (blocks.length === 0) {
-    items.push({ type: "message", role, parts: [], wire: { protocol: "messages", json: content ?? json, entry } });
+    items[0] = { type: "message", role, parts: [], wire: { protocol: "messages", json: content ?? json, entry } };
   }
   const effort = json.get("output_config")?.get("effort")?.string();
   return { items, effort: EFFORTS.find((known) => known === effort) };

@@ -1,8 +1,9 @@
 import { type Item, isFromModel, isInstruction, type Message, type WireEntry } from "../../conversation/items.ts";
-import { memoize, memoizeList } from "../../conversation/memoize.ts";
+import { memoize } from "../../conversation/memoize.ts";
+import { joined } from "../../conversation/sections.ts";
 import { RawJson } from "../../conversation/text.ts";
 import { Json } from "../../wire/json.ts";
-import { Prewritten, patchJson, type Writable, writeJson } from "../../wire/json-write.ts";
+import { patchJson, type Writable, writeJson } from "../../wire/json-write.ts";
 import { sectionEncoder } from "../encode-sections.ts";
 import { asUserMessage } from "../instruction-text.ts";
 import { type Block, encodeItem } from "./encode-blocks.ts";
@@ -62,22 +63,16 @@ function roleOf(item: Item): Entry["role"] {
 }
 
 function blocksOf(items: readonly Item[]): Block[] {
-  const blocks: Block[] = [];
-  for (const item of items) for (const block of encodeItem(item).blocks) blocks.push(block);
-  return blocks;
+  return joined(items.map((item) => encodeItem(item).blocks));
 }
 
-export const writeEntry = memoize(({ origin, items }: Entry): Writable => {
-  if (origin === undefined) return buildEntry(items);
+export const writeEntry = memoize(({ role, origin, items }: Entry): Writable => {
+  if (origin === undefined) return { role, content: blocksOf(items) };
   const whole =
     items.length === origin.items.length &&
     items.every((item, at) => item === origin.items[at] && encodeItem(item).verbatim);
   return whole ? origin.json : { ...membersOf(origin), content: blocksOf(items) };
 });
-
-const buildEntry = memoizeList(
-  (items: readonly Item[]) => new Prewritten({ role: items[0] && roleOf(items[0]), content: blocksOf(items) }),
-);
 
 const membersOf = memoize((origin: WireEntry) => Object.fromEntries(Json.parse(origin.json).members()));
 

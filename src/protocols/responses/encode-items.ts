@@ -1,12 +1,10 @@
 import { type Item, isFromModel, type Reasoning } from "../../conversation/items.ts";
-import { memoizeWith } from "../../conversation/memoize.ts";
 import { tokenIn } from "../../conversation/tokens.ts";
 import { Json } from "../../wire/json.ts";
-import type { Writable } from "../../wire/json-write.ts";
+import type { Writable, WritableObject } from "../../wire/json-write.ts";
 import { sectionEncoder } from "../encode-sections.ts";
 import { buildItem } from "./build.ts";
 import { itemType } from "./decode-items.ts";
-import { membersOf, settle } from "./members.ts";
 import type { ResponsesQuirks } from "./quirks.ts";
 
 /** All that an item's encoding depends on beside the item, as bits, so that memos can compare it. */
@@ -50,12 +48,12 @@ const encodeSections = sectionEncoder((items, manner: number, losses) => {
   return input;
 });
 
-const encodeItem = memoizeWith((item: Item, manner: number): Encoded => {
+function encodeItem(item: Item, manner: number): Encoded {
   const losses: string[] = [];
   const role = manner & CODEX_BACKEND && item.type === "message" && item.role === "system" ? "developer" : undefined;
   if (item.wire?.protocol !== "responses") {
     const built = buildItem(item, losses);
-    return { value: built && settle(role ? { ...built, role } : built), losses };
+    return { value: built && role ? { ...built, role } : built, losses };
   }
   const json = Json.parse(item.wire.json);
   const changes: Record<string, Writable | undefined> = role ? { role } : {};
@@ -64,8 +62,14 @@ const encodeItem = memoizeWith((item: Item, manner: number): Encoded => {
   if (legalId !== id) changes.id = legalId;
   if ("callId" in item && item.callId !== json.get("call_id")?.string()) changes.call_id = item.callId;
   if (item.type === "reasoning" && !fitReasoning(item, json, manner, changes)) return { losses: ["item:reasoning"] };
-  return { value: Object.keys(changes).length === 0 ? json : settle({ ...membersOf(json), ...changes }), losses };
-});
+  return { value: Object.keys(changes).length === 0 ? item.wire.json : patched(json, changes), losses };
+}
+
+/** It points at the item's bytes, and holds neither a copy of them nor their parse. */
+function patched(json: Json, changes: WritableObject): WritableObject {
+  const members = Object.fromEntries(Array.from(json.members(), ([key, value]) => [key, value.raw()]));
+  return Object.assign(members, changes);
+}
 
 /**
  * A reasoning id is refused "without its required following item", which is how a cut stream leaves it. The blob verifies

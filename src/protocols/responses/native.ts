@@ -1,7 +1,7 @@
 import { memoize } from "../../conversation/memoize.ts";
 import type { Writable, WritableObject } from "../../wire/json-write.ts";
 import type { EncodedRequest } from "../codec.ts";
-import { membersOf, plain, settle } from "./members.ts";
+import { membersOf, plain } from "./members.ts";
 
 /** Each is answered with "Unsupported parameter", or left out by the backend's other clients. */
 const REFUSED = [
@@ -52,5 +52,5 @@ export function applyNativeRules(request: EncodedRequest, { turnScoped, turn }: 
 const withoutId = memoize((item: Writable & object): Writable => {
   const members = membersOf(item);
   if (members?.id === undefined || !LOSES_ID.test(String(plain(members.type) ?? "message"))) return item;
-  return settle({ ...members, id: undefined });
+  return { ...members, id: undefined };
 });

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Caller } from "../../turn/ports.ts";
-import { type Body, parseBody } from "../../wire/body.ts";
+import { Body, parseBody } from "../../wire/body.ts";
 import { header } from "../../wire/headers.ts";
 
 /**
@@ -26,12 +26,15 @@ const SHELF_SIZE = { named: 4, anonymous: 128 };
 const PROBES = 8;
 const PROBE_BYTES = 48;
 /** Roughly what is memoized on an entry, besides its bytes. */
-const ENTRY_OVERHEAD = 1024;
+const ENTRY_OVERHEAD = 1536;
+const NOTE_BYTES = 2048;
+/** A history longer than this that comes out of nowhere may well never come again. Until it does, it is held weakly. */
+const KEPT_AT_FIRST_SIGHT = 64;
 const IDLE_MS = 15 * 60_000;
 
 interface Cached {
   readonly shelf: string;
-  readonly body: Body;
+  readonly body: Body | WeakRef<Body>;
   readonly length: number;
   /** Short samples of its history, as Latin-1, and where in the body each was. */
   readonly probes: readonly { readonly at: number; readonly text: string }[];
@@ -52,8 +55,8 @@ export function createHistoryCache(maxBytes: number): HistoryCache {
   });
 
   function keep(cached: Cached, shelfSize: number): void {
-    const { history = [], members } = cached.body;
-    const size = cached.length + cached.shelf.length + (history.length + members.size) * ENTRY_OVERHEAD;
+    const size =
+      cached.shelf.length + (cached.body instanceof Body ? footprint(cached.body, cached.length) : NOTE_BYTES);
     if (!kept.set(cached, true, { size }).has(cached)) return;
     const shelf = shelves.get(cached.shelf) ?? new Set();
     shelves.set(cached.shelf, shelf.add(cached));
@@ -66,13 +69,25 @@ export function createHistoryCache(maxBytes: number): HistoryCache {
       const names = THREAD_HEADERS.map((name) => header(headers, name));
       const shelf = JSON.stringify([tenant, historyKey, names]);
       const earlier = likeliest(shelves.get(shelf) ?? [], bytes);
-      const body = parseBody(bytes, historyKey, earlier?.body);
-      if (earlier && supersedes(body, earlier.body)) kept.delete(earlier);
-      const cached = { shelf, body, length: bytes.length, probes: sample(bytes, body) };
+      const known = earlier?.body instanceof WeakRef ? earlier.body.deref() : earlier?.body;
+      const body = parseBody(bytes, historyKey, known);
+      const continues = earlier !== undefined && (known ? supersedes(body, known) : recurs(earlier, bytes));
+      if (continues) kept.delete(earlier);
+      const isKept = continues || (body.history?.length ?? 0) <= KEPT_AT_FIRST_SIGHT;
+      const cached = {
+        shelf,
+        body: isKept ? body : new WeakRef(body),
+        length: bytes.length,
+        probes: sample(bytes, body),
+      };
       keep(cached, names.some(Boolean) ? SHELF_SIZE.named : SHELF_SIZE.anonymous);
       return body;
     },
   };
+}
+
+function footprint({ history = [], members }: Body, length: number): number {
+  return length + (history.length + members.size) * ENTRY_OVERHEAD;
 }
 
 /** They lie ever closer to the history's end: its start is a prompt that other threads have too. */
@@ -105,6 +120,11 @@ function agreement({ probes }: Cached, bytes: Buffer): number {
     agreed = at;
   }
   return agreed;
+}
+
+/** Whether the middle of a history that has been collected is in `bytes`, wherever an early change may have moved it. */
+function recurs({ probes: [middle] }: Cached, bytes: Buffer): boolean {
+  return middle !== undefined && bytes.includes(middle.text, 0, "latin1");
 }
 
 /** Whether `body` is a later turn of the same thread. Clients rewrite the last entries, to move a cache breakpoint. */

@@ -1,11 +1,16 @@
 import type { IncomingMessage } from "node:http";
+import { MessageChannel } from "node:worker_threads";
 import { FailureError } from "../../conversation/failure.ts";
 import type { Claim } from "../capacity.ts";
 import { MAX_BODY_BYTES, tooLarge } from "./limit.ts";
+import { inTurn } from "./queue.ts";
 
 /** A request's body, decompressed, in the pieces that it came in. Its bytes are counted against the claim. */
 export async function readChunks(request: IncomingMessage, claim: Claim): Promise<Buffer[]> {
-  const chunks = await receive(request, claim);
+  const declared = Number(request.headers["content-length"] ?? 0);
+  if (declared > MAX_BODY_BYTES) throw tooLarge();
+  claim.grow(declared);
+  const chunks = await inTurn(declared, () => receive(request, declared, claim));
   const encoding = request.headers["content-encoding"]?.trim().toLowerCase();
   if (!encoding || encoding === "identity") return chunks;
   const { decompress } = await import("./decompress.ts");
@@ -13,10 +18,7 @@ export async function readChunks(request: IncomingMessage, claim: Claim): Promis
 }
 
 /** After a refusal the rest is read and dropped: closing instead would reset a client before it saw the reason. */
-function receive(request: IncomingMessage, claim: Claim): Promise<Buffer[]> {
-  const declared = Number(request.headers["content-length"] ?? 0);
-  if (declared > MAX_BODY_BYTES) throw tooLarge();
-  claim.grow(declared);
+function receive(request: IncomingMessage, declared: number, claim: Claim): Promise<Buffer[]> {
   return new Promise((resolve, reject) => {
     let chunks: Buffer[] = [];
     let size = 0;
@@ -45,7 +47,7 @@ function receive(request: IncomingMessage, claim: Claim): Promise<Buffer[]> {
 let scratch: WeakRef<Buffer> | undefined;
 
 /**
- * Lends the chunks to `use` as one buffer, which the next call overwrites, and empties the list. Fresh memory for each
+ * Lends the chunks to `use` as one buffer, which the next call overwrites, and empties the list and them. Fresh memory for each
  * long history would cost more in page faults than the copy does.
  */
 export function withJoined<Result>(chunks: Buffer[], use: (bytes: Buffer) => Result): Result {
@@ -56,8 +58,25 @@ export function withJoined<Result>(chunks: Buffer[], use: (bytes: Buffer) => Res
     scratch = new WeakRef(buffer);
   }
   let offset = 0;
-  for (const chunk of chunks.splice(0)) offset += chunk.copy(buffer, offset);
+  for (const chunk of chunks) offset += chunk.copy(buffer, offset);
+  free(chunks.splice(0));
   // A file saved on Windows may start with a byte order mark, which a parser may ignore: RFC 8259, section 8.1.
   const marked = size >= 3 && buffer.readUIntBE(0, 3) === 0xefbbbf;
   return use(buffer.subarray(marked ? 3 : 0, size));
+}
+
+const { port1: nowhere } = new MessageChannel();
+nowhere.close();
+
+/**
+ * Memory that is transferred to a closed port is freed at once. Left to the collector, a few long histories would set off
+ * a full collection, however little else had changed.
+ */
+function free(chunks: readonly Buffer[]): void {
+  const unshared = chunks.filter(({ length, buffer }) => length > Buffer.poolSize && length === buffer.byteLength);
+  if (unshared.length > 0)
+    nowhere.postMessage(
+      null,
+      unshared.map(({ buffer }) => buffer as ArrayBuffer),
+    );
 }

@@ -1,0 +1,88 @@
+import { sectionMemo } from "../conversation/sections.ts";
+import { type Writable, type WritableObject, Writer } from "./json-write.ts";
+
+/** A list this long is a history, most of which will be sent again. */
+const LONG_LIST = 64;
+/** Of all threads together. V8 starts a full collection when buffers have grown by twice this, which would undo it all. */
+const MAX_KEPT_BYTES = 32 * 1024 * 1024;
+
+let keptBytes = 0;
+const collected = new FinalizationRegistry<number>((length) => {
+  keptBytes -= length;
+});
+
+/** Bytes whose number is known before they are made. */
+export interface Pieces extends Iterable<Buffer> {
+  readonly length: number;
+}
+
+/** The bytes that `writeJson` gives. A long history comes a section at a time, so it is never all in memory twice. */
+export function writeBody(body: WritableObject): Buffer | Pieces {
+  const writer = new BodyWriter();
+  writer.write(body);
+  const rest = writer.finish();
+  const { parts } = writer;
+  if (parts.length === 0) return rest;
+  return {
+    length: parts.reduce((sum, part) => sum + part.length, rest.length),
+    *[Symbol.iterator]() {
+      for (const part of parts) yield part instanceof Section ? part.bytes() : part;
+      yield rest;
+    },
+  };
+}
+
+/** Entries of a history, each after a comma. Bytes that are sent twice are kept until the collector wants the room. */
+class Section {
+  readonly length: number;
+  readonly #entries: readonly Writable[];
+  #unsent: Writer | undefined;
+  #kept: WeakRef<Buffer> | undefined;
+
+  constructor(entries: readonly Writable[]) {
+    this.#entries = entries;
+    this.#unsent = this.#write();
+    this.length = this.#unsent.length;
+  }
+
+  bytes(): Buffer {
+    const unsent = this.#unsent;
+    this.#unsent = undefined;
+    if (unsent !== undefined) return unsent.finish();
+    return this.#kept?.deref() ?? this.#keep(this.#write().finish());
+  }
+
+  #keep(bytes: Buffer): Buffer {
+    if (keptBytes + bytes.length > MAX_KEPT_BYTES) return bytes;
+    keptBytes += bytes.length;
+    collected.register(bytes, bytes.length);
+    this.#kept = new WeakRef(bytes);
+    return bytes;
+  }
+
+  #write(): Writer {
+    const writer = new Writer();
+    writer.series(this.#entries, ",");
+    return writer;
+  }
+}
+
+const sectionsOf = sectionMemo<Writable, Section>();
+
+class BodyWriter extends Writer {
+  /** All that comes before what `finish` will give. */
+  readonly parts: (Buffer | Section)[] = [];
+
+  protected override elements(elements: readonly Writable[]): void {
+    if (elements.length < LONG_LIST) super.elements(elements);
+    else this.#history(elements);
+  }
+
+  #history(entries: readonly Writable[]): void {
+    this.text("[");
+    this.series(entries.slice(0, 1));
+    const sections = sectionsOf(entries.slice(1), [], (section) => new Section(section));
+    this.parts.push(this.finish(), ...sections);
+    this.text("]");
+  }
+}
