@@ -5,7 +5,10 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { hasErrorCode, readFileIfPresent, replaceFile } from "./write-file.ts";
 
-export const VERSION: string = createRequire(import.meta.url)("../../package.json").version;
+/** The same folder whether this file runs from src/, from dist/ or from the command's bundle. */
+export const PACKAGE_ROOT = new URL("../../", import.meta.url);
+
+export const VERSION: string = createRequire(PACKAGE_ROOT)("./package.json").version;
 
 /** The folder that holds everything of one gateway, and the absolute paths of the files in it. */
 export interface Home {

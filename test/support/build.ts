@@ -5,9 +5,12 @@ import { fileURLToPath } from "node:url";
 
 /** The store's threads and spawned gateways run from dist/, so it must be as new as the source. */
 export default function build() {
-  const tsc = join(dirname(createRequire(import.meta.url).resolve("typescript/package.json")), "bin", "tsc");
-  execFileSync(process.execPath, [tsc, "--noCheck", "--declaration", "false"], {
-    cwd: fileURLToPath(new URL("../..", import.meta.url)),
-    stdio: "inherit",
-  });
+  run("typescript", "tsc", ["--noCheck", "--declaration", "false"]);
+  run("vite", "vite.js", ["build", "--config", "scripts/bundle.config.js"]);
+}
+
+function run(name: string, command: string, args: string[]) {
+  const script = join(dirname(createRequire(import.meta.url).resolve(`${name}/package.json`)), "bin", command);
+  const cwd = fileURLToPath(new URL("../..", import.meta.url));
+  execFileSync(process.execPath, [script, ...args], { cwd, stdio: "inherit" });
 }

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { extname } from "node:path";
-import { adminToken } from "../../config/home.ts";
+import { adminToken, PACKAGE_ROOT } from "../../config/home.ts";
 import { hasErrorCode } from "../../config/write-file.ts";
 import { FailureError } from "../../conversation/failure.ts";
 import { header } from "../../wire/headers.ts";
@@ -12,8 +12,7 @@ import { respond, respondJson } from "../reply.ts";
 /** The page and its files. No other name can reach the disk. */
 export const DASHBOARD_PATHS = /^\/(assets\/[\w-]+\.(js|css|svg))?$/;
 
-// The same folder whether this file runs from src/ or from dist/.
-const FOLDER = new URL("../../../dist/dashboard/", import.meta.url);
+const FOLDER = new URL("dist/dashboard/", PACKAGE_ROOT);
 
 const TYPES: Record<string, string> = {
   ".html": "text/html",
