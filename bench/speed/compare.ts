@@ -1,26 +1,33 @@
 import { median } from "./figures.ts";
+import { forgiving } from "./subject.ts";
 import type { Sample, Trial } from "./workload.ts";
 
 export interface Effort {
   /** In each round. */
   readonly turns: number;
   readonly rounds: number;
+  /** For a peer, which is otherwise sampled once. */
+  readonly peerRounds?: number;
 }
 
 /** Samples the trials in turn, round after round, so that a busy moment falls on all alike. CPU is the median round's. */
 export async function compare(
   trials: readonly Trial[],
-  { turns, rounds }: Effort,
+  { turns, rounds, peerRounds = 1 }: Effort,
   pace?: (on: boolean) => Promise<unknown>,
 ): Promise<Map<Trial, Sample>> {
   const samples = new Map<Trial, Sample[]>(trials.map((trial) => [trial, []]));
   for (let round = 0; round < rounds; round++) {
     for (const [trial, taken] of samples) {
+      const { subject } = trial.lane;
+      if (subject.isPeer && round >= peerRounds) continue;
       // A peer's turns take several times as long, so fewer of them fill as many ticks of the clock.
-      const threads = await trial.prepare(Math.ceil(trial.lane.subject.isPeer ? turns / 4 : turns));
-      await pace?.(true);
-      taken.push(await trial.measure(threads));
-      await pace?.(false);
+      const sample = await forgiving(subject, async () => {
+        const threads = await trial.prepare(Math.ceil(subject.isPeer ? turns / 4 : turns));
+        await pace?.(true);
+        return trial.measure(threads).finally(() => pace?.(false));
+      });
+      if (sample !== undefined) taken.push(sample);
     }
   }
   const summary = (taken: readonly Sample[]): Sample => ({
@@ -39,7 +46,11 @@ export async function warmUp(trials: readonly Trial[], turnsPerSubject: number):
 /** A reply that comes event by event takes other paths than a burst. All lanes run at once, since each turn is slow. */
 export async function warmUpPaced(trials: readonly Trial[], pace: (on: boolean) => Promise<unknown>): Promise<void> {
   const threads = [];
-  for (const trial of trials) threads.push(...(await trial.prepare(4)));
+  for (const trial of trials) {
+    const { subject } = trial.lane;
+    for (const run of (await forgiving(subject, () => trial.prepare(4))) ?? [])
+      threads.push(() => forgiving(subject, run));
+  }
   await pace(true);
   await Promise.all(threads.map((run) => run()));
   await pace(false);

@@ -44,6 +44,12 @@ export function throwawayHome(): string {
   return home;
 }
 
+/** A peer's wrong answer is reported, and leaves a gap in the table. Anyone else's ends the run. */
+export async function forgiving<Result>(subject: Subject, work: () => Promise<Result>): Promise<Result | undefined> {
+  if (!subject.isPeer) return work();
+  return work().catch((error) => void console.error(error.message));
+}
+
 export async function freePort(): Promise<number> {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");

@@ -15,6 +15,7 @@ import { declaredThread, NO_STORE_HEADER, projectOf, runOf, storable } from "./t
 import { DAY_MS, ThreadState } from "./thread-state.ts";
 import { Transaction } from "./transaction.ts";
 
+const CACHE_THREADS = 2048;
 const CACHE_BYTES = 96 * 1024 * 1024;
 /** How many of a history's latest replies are tried first, to find whose it is. */
 const RECENT_KEYS = 4;
@@ -49,7 +50,11 @@ export interface Joined {
 export class Threads {
   readonly #store: Store;
   readonly #now: () => number;
-  readonly #states = new LRUCache<string, ThreadState>({ maxSize: CACHE_BYTES, sizeCalculation: ({ size }) => size });
+  readonly #states = new LRUCache<string, ThreadState>({
+    max: CACHE_THREADS,
+    maxSize: CACHE_BYTES,
+    sizeCalculation: ({ size }) => size,
+  });
 
   constructor(store: Store, now: () => number) {
     this.#store = store;

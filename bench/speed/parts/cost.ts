@@ -8,12 +8,12 @@ import { type Lane, laneOf } from "../thread.ts";
 import { nameOf, type Sample, SIZES, Trial, type Workload } from "../workload.ts";
 
 const PACE_MS = 2;
-const WARM_UP_TURNS = { "4KB": 2_000, "400KB": 480 } as const;
+const WARM_UP_TURNS = { "4KB": 1_200, "400KB": 480 } as const;
 
 /** Most goes to the workloads that have a target. */
 const EFFORT: Readonly<Record<string, Effort>> = {
   "growing-4KB": { turns: 100, rounds: 1 },
-  "growing-400KB": { turns: 96, rounds: 3 },
+  "growing-400KB": { turns: 96, rounds: 3, peerRounds: 2 },
   "growing-4MB": { turns: 24, rounds: 3 },
   "cold-4KB": { turns: 100, rounds: 1 },
   "cold-400KB": { turns: 48, rounds: 3 },
@@ -49,11 +49,11 @@ export async function cost(run: Run): Promise<Findings> {
   for (const workload of run.workloads) {
     progress(`cost: ${nameOf(workload)}`);
     for (const lane of lanes) lane.lossyTurns = 0;
-    const { turns, rounds } = EFFORT[nameOf(workload)] as Effort;
+    const effort = EFFORT[nameOf(workload)] as Effort;
     const pace = workload.paced ? (on: boolean) => upstream.pace(on ? PACE_MS : 0) : undefined;
     const trials = trialsOf(workload);
     if (pace) await warmUpPaced(trials, pace);
-    const samples = [...(await compare(trials, { turns: turns * scale, rounds }, pace))];
+    const samples = [...(await compare(trials, { ...effort, turns: effort.turns * scale }, pace))];
     const find = (subject: Subject | undefined, route: Route) =>
       samples.find(([{ lane }]) => lane.subject === subject && lane.route === route)?.[1];
     const floor = (subject: Subject, route: Route) => find(subject, plainRoute(route.client)) as Sample;

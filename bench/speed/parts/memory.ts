@@ -1,7 +1,7 @@
 import { atMost, figure, table } from "../figures.ts";
 import type { Route } from "../routes.ts";
 import { type Findings, progress, type Run } from "../run.ts";
-import type { Subject } from "../subject.ts";
+import { forgiving, type Subject } from "../subject.ts";
 import { laneOf, Thread } from "../thread.ts";
 import { usageOf } from "../usage.ts";
 import { SIZES } from "../workload.ts";
@@ -17,7 +17,8 @@ export async function memory(run: Run): Promise<Findings> {
   for (const route of run.routes) {
     progress(`memory: ${route.name}`);
     const own = await peakOf(await run.startGateway(), route, run.scale);
-    const peer = run.startPeer && rows.length === 0 ? await peakOf(await run.startPeer(), route, run.scale) : undefined;
+    const other = rows.length === 0 ? await run.startPeer?.() : undefined;
+    const peer = other && (await forgiving(other, () => peakOf(other, route, run.scale)));
     peaks.push(own);
     rows.push([route.name, figure(own), figure(peer)]);
   }

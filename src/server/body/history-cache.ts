@@ -23,6 +23,8 @@ const THREAD_HEADERS = [
 
 /** A thread shares its headers with its side requests, and clients that send none all share one shelf. */
 const SHELF_SIZE = { named: 4, anonymous: 128 };
+/** Short histories cost more memory than their bytes suggest, and little to parse again. */
+const MAX_BODIES = 2048;
 const PROBES = 8;
 const PROBE_BYTES = 48;
 /** Roughly what is memoized on an entry, besides its bytes. */
@@ -45,6 +47,7 @@ export function createHistoryCache(maxBytes: number): HistoryCache {
   if (maxBytes === 0) return { parse: (bytes, historyKey) => parseBody(bytes, historyKey) };
   const shelves = new Map<string, Set<Cached>>();
   const kept = new LRUCache<Cached, true>({
+    max: MAX_BODIES,
     maxSize: maxBytes,
     ttl: IDLE_MS,
     ttlAutopurge: true,
