@@ -17,6 +17,7 @@ export async function compare(
   pace?: (on: boolean) => Promise<unknown>,
 ): Promise<Map<Trial, Sample>> {
   const samples = new Map<Trial, Sample[]>(trials.map((trial) => [trial, []]));
+  await growAncestors(trials);
   for (let round = 0; round < rounds; round++) {
     for (const [trial, taken] of samples) {
       const { subject } = trial.lane;
@@ -37,14 +38,21 @@ export async function compare(
   return new Map([...samples].map(([trial, taken]) => [trial, summary(taken)]));
 }
 
+/** Side by side, since none of this is measured. */
+function growAncestors(trials: readonly Trial[]): Promise<unknown> {
+  return Promise.all(trials.map((trial) => forgiving(trial.lane.subject, () => trial.ancestor())));
+}
+
 /** Until the compiler has seen every path that will be measured. */
 export async function warmUp(trials: readonly Trial[], turnsPerSubject: number): Promise<void> {
   const sharing = (trial: Trial) => trials.filter(({ lane }) => lane.subject === trial.lane.subject).length;
+  await growAncestors(trials);
   for (const trial of trials) await compare([trial], { turns: turnsPerSubject / sharing(trial), rounds: 1 });
 }
 
 /** A reply that comes event by event takes other paths than a burst. All lanes run at once, since each turn is slow. */
 export async function warmUpPaced(trials: readonly Trial[], pace: (on: boolean) => Promise<unknown>): Promise<void> {
+  await growAncestors(trials);
   const threads = [];
   for (const trial of trials) {
     const { subject } = trial.lane;

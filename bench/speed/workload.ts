@@ -43,6 +43,14 @@ export class Trial {
     this.#workload = workload;
   }
 
+  /** The history that a growing thread starts from. A cold one has none. */
+  ancestor(): Promise<Thread> {
+    const { kind, size } = this.#workload;
+    const bytes = kind === "cold" ? 0 : SIZES[size] * GROWTH[size].from;
+    this.#ancestor ??= Thread.begin(this.lane, SIZES[size]).growTo(bytes);
+    return this.#ancestor;
+  }
+
   /** Does what is not to be measured, and returns about `turns` turns: those of each thread are one function. */
   async prepare(turns: number): Promise<(() => Promise<number[]>)[]> {
     const { kind, size } = this.#workload;
@@ -52,11 +60,10 @@ export class Trial {
         await Thread.begin(this.lane, bytes).inventTo(bytes).turn(),
       ]);
     }
-    this.#ancestor ??= Thread.begin(this.lane, bytes).growTo(bytes * GROWTH[size].from);
     const each = Math.min(turns, this.#workload.paced ? PACED_TURNS : GROWTH[size].turns);
     const threads: Thread[] = [];
     while (threads.length * each < turns) {
-      const thread = (await this.#ancestor).fork();
+      const thread = (await this.ancestor()).fork();
       // A gateway may keep a long history only once it has come twice.
       for (let turn = size === "4KB" ? 1 : 2; turn > 0; turn--) await thread.turn();
       threads.push(thread);
