@@ -1,19 +1,17 @@
-import { setFlagsFromString } from "node:v8";
 import { removeGatewayRecord, VERSION, writeGatewayRecord } from "../config/home.ts";
 import type { ProviderConfig } from "../config/schema.ts";
 import { type GatewayNode, type NodeOptions, startNode } from "../server/node.ts";
 import { reachableOrigin } from "./gateway-client.ts";
+import { restrainLargeHeap } from "./heap.ts";
 import { notify, print } from "./output.ts";
 
 const SIGNALS = ["SIGTERM", "SIGINT"] as const;
 /** Under `npm start`, one Ctrl-C arrives twice: from the terminal and from npm. */
 const SAME_SIGNAL_MS = 500;
-/** On a machine with memory to spare, V8 would let the heap grow fourfold between collections. */
-const HEAP_GROWTH_PERCENT = 30;
 
 /** Runs a gateway until it is told to stop. The first signal lets running turns finish, and a second cancels them. */
 export async function serve(options: NodeOptions, describe: (node: GatewayNode) => Promise<string> = banner) {
-  setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
+  restrainLargeHeap();
   const node = await startNode({ echo: (line, level) => level !== "info" && process.stderr.write(line), ...options });
   let firstSignalAt: number | undefined;
   const stop = () => {
