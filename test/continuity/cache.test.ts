@@ -1,21 +1,15 @@
 import fc from "fast-check";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { createHistoryCache } from "../../src/server/body/history-cache.ts";
 import { post } from "../steering/inbox.ts";
 import { type Agent, clientProtocols, defaultTools } from "../support/agents.ts";
-import { startGateway, type TestGateway } from "../support/gateway.ts";
 import { MODELS, type Upstream, upstreams, useWorld } from "../support/world.ts";
 
 const world = useWorld({ memory: { enabled: true } });
 /** Enough for a history to be cut into several sections, at every stage on its way. */
 const FIRST_STEPS = 36;
 
-/** A second node on the same store, which remembers no request. */
-let uncached: TestGateway;
-beforeAll(async () => {
-  const config = { ...world.config, limits: { historyCacheBytes: 0 } };
-  uncached = await startGateway(config, { home: world.gateway.home });
-});
-afterAll(() => uncached.close());
+const uncached = createHistoryCache(0);
 
 const place = fc.double({ min: 0, max: 0.99, noNaN: true });
 const move = fc.oneof(
@@ -35,22 +29,28 @@ function repliesFor(kind: string) {
   return [kind === "calls" ? { text: "Both.", calls: [call(), call()] } : { calls: [call()] }];
 }
 
-/** Sends the history through both nodes. The first is refused, so the second finds the store as the first did. */
-async function stepThroughBoth(agent: Agent, upstream: Upstream, kind: string) {
+/**
+ * Sends the history past the cache and then through it. The first is refused, so the second finds the store as the first did.
+ * A second node would not do: what it wrote would make this one forget the very work that is to be checked.
+ */
+async function stepBothWays(agent: Agent, upstream: Upstream, kind: string) {
   const sim = world.sims[upstream];
-  const sentBy = async (baseUrl: string, sender: Agent, replies: object[]) => {
+  const sentBy = async (sender: Agent, replies: object[]) => {
     const from = sim.requests.length;
     sim.script = (view) => (view.tools.length === 0 ? "A summary." : (replies.shift() ?? "Steered."));
-    const { error } = await sender.step({ baseUrl });
+    const { error } = await sender.step();
     const sent = sim.requests.slice(from).find(({ raw }) => raw.includes("Runs ls."));
     expect(sent, error?.message).toBeDefined();
     return sent?.raw;
   };
+  const sentUncached = () => {
+    const parse = vi.spyOn(world.gateway.services.histories, "parse").mockImplementation(uncached.parse);
+    return sentBy(agent.fork(), [{ fault: "bad_request" }]).finally(() => parse.mockRestore());
+  };
+  let expected = await sentUncached();
   // An edit can void Claude's thinking. The simulator's refusal then changes the store, until all of it is withheld.
-  let expected = await sentBy(uncached.url, agent.fork(), [{ fault: "bad_request" }]);
-  for (let tries = 0; tries < 3 && world.takeProblems().length > 0; tries++)
-    expected = await sentBy(uncached.url, agent.fork(), [{ fault: "bad_request" }]);
-  expect(await sentBy(world.gateway.url, agent, repliesFor(kind))).toBe(expected);
+  for (let tries = 0; tries < 3 && world.takeProblems().length > 0; tries++) expected = await sentUncached();
+  expect(await sentBy(agent, repliesFor(kind))).toBe(expected);
   if (agent.replies.at(-1)?.calls.length === 0) agent.say(`Prompt ${++serial}.`);
 }
 
@@ -67,8 +67,7 @@ function alter({ history }: Agent, kind: string, share: number) {
 async function configure({ apiKey, images }: { apiKey: string; images: boolean }) {
   const models = Object.fromEntries(Object.values(MODELS).map((name) => [name.split("/")[1], { images }]));
   const providers = Object.entries(world.providers).map(([name, provider]) => [name, { ...provider, apiKey, models }]);
-  for (const node of [world.gateway, uncached])
-    await node.reconfigure({ ...world.config, providers: Object.fromEntries(providers) });
+  await world.gateway.reconfigure({ ...world.config, providers: Object.fromEntries(providers) });
 }
 
 test.each(clientProtocols)(
@@ -87,7 +86,7 @@ test.each(clientProtocols)(
       const settings = { apiKey: "key-a", images: true };
       await configure(settings);
       agent.model = MODELS[upstream];
-      await stepThroughBoth(agent, upstream, "call");
+      await stepBothWays(agent, upstream, "call");
 
       for (const move of moves) {
         if ("to" in move) upstream = move.to;
@@ -99,7 +98,7 @@ test.each(clientProtocols)(
         else if (move.kind === "blind") await configure(Object.assign(settings, { images: !settings.images }));
         else if (move.kind === "compact") await agent.compact().then(() => agent.say("Carry on."));
         agent.model = MODELS[upstream];
-        await stepThroughBoth(agent, upstream, move.kind);
+        await stepBothWays(agent, upstream, move.kind);
       }
       world.takeProblems();
     });
