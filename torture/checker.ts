@@ -106,7 +106,8 @@ const outline = (marks: readonly Mark[]) => marks.filter(({ kind }) => kind !== 
 
 /** A history that holds a reply must begin with all that the model had read when it wrote that reply. */
 function* checkSplices(request: Request, { requests }: Evidence): Generator<Violation> {
-  if (isBorrowed(request)) return;
+  // In a transcript that the gateway has summarized, the steering that a recall found looks like any other.
+  if (isBorrowed(request) || (request.isSummary && request.marks.some(({ kind }) => kind === "recall"))) return;
   for (const kind of ["steer", "queue"]) {
     const numbers = request.marks.filter((mark) => mark.kind === kind).map((mark) => mark.number);
     if (new Set(numbers).size < numbers.length) yield ["steering doubled", `${kind} ${numbers}`];

@@ -38,6 +38,13 @@ const refresh = (interrupted: boolean) => ({ account: "a", token: "t", interrupt
 test.each([
   ["a faithful history", {}],
   ["reasoning kept from another account", { second: { account: "b", values: [] } }],
+  [
+    "steering that a recall found, quoted for a summary",
+    {
+      second: { isSummary: true, marks: marks(`${FIRST}, recall 0, steer 1`) },
+      conversation: { histories: [marks("reply 0")] },
+    },
+  ],
   ["a killed node's stream", { turns: [{ endings: 0, excuse: "killed" }] }],
   ["a token spent again after a kill", { refreshes: [refresh(true), refresh(false)] }],
 ])("the checker accepts %s", (_, change) => {
