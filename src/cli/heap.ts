@@ -1,8 +1,8 @@
 import { PerformanceObserver } from "node:perf_hooks";
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
 
-const LARGE_HEAP_BYTES = 160 * 1024 * 1024;
-const GROWTH_PERCENT = 30;
+const LARGE_HEAP_BYTES = 128 * 1024 * 1024;
+const GROWTH_PERCENT = 20;
 
 /**
  * On a machine with memory to spare, V8 lets the heap grow up to fourfold between full collections. That saves much time

@@ -3,8 +3,8 @@ import { type Writable, type WritableObject, Writer } from "./json-write.ts";
 
 /** A list this long is a history, most of which will be sent again. */
 const LONG_LIST = 64;
-/** Of all threads together. V8 starts a full collection when buffers have grown by twice this, which would undo it all. */
-const MAX_KEPT_BYTES = 32 * 1024 * 1024;
+/** Of all threads together. Well below 64 MiB, at which V8 would start a full collection and undo it all. */
+const MAX_KEPT_BYTES = 16 * 1024 * 1024;
 
 let keptBytes = 0;
 const collected = new FinalizationRegistry<number>((length) => {

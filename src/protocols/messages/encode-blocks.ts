@@ -15,17 +15,20 @@ export interface EncodedItem {
   readonly verbatim: boolean;
 }
 
+const NO_LOSSES: readonly string[] = [];
 const IMAGE_TYPES = new Set(["image/jpeg", "image/png", "image/gif", "image/webp"]);
 const TEXT_TYPE = /^text\/|^application\/(?:json|xml|x-yaml|yaml|javascript)$/;
 
 export const encodeItem = memoize((item: Item): EncodedItem => {
   if (item.wire?.protocol === "messages") return fromWire(item, item.wire);
   const losses: string[] = [];
-  return { blocks: build(item, losses), losses, verbatim: false };
+  // A list that has grown has room to spare, and this one is kept.
+  const blocks = build(item, losses).slice();
+  return { blocks, losses: losses.length > 0 ? losses : NO_LOSSES, verbatim: false };
 });
 
 function fromWire(item: Item, { json }: Wire): EncodedItem {
-  const same = (blocks: Block[]) => ({ blocks, losses: [], verbatim: true });
+  const same = (blocks: Block[]) => ({ blocks, losses: NO_LOSSES, verbatim: true });
   if (item.type === "message" && item.parts.length === 0) return same([]);
   if (json.bytes[json.start] === QUOTE) return same([{ type: "text", text: json }]);
   if (json.bytes[json.start] === OPEN_ARRAY) return same(Json.parse(json).list());
@@ -55,7 +58,7 @@ function build(item: Item, losses: string[]): Block[] {
           ? { type: "tool_reference", tool_name: part.name }
           : encodePart(part, true, losses),
       );
-      const content = parts.length > 0 ? parts : item.isError ? "The tool failed." : undefined;
+      const content = parts.length > 0 ? parts.slice() : item.isError ? "The tool failed." : undefined;
       return [{ type: "tool_result", tool_use_id: item.callId, content, is_error: item.isError || undefined }];
     }
     case "search":

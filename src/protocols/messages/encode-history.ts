@@ -39,7 +39,8 @@ export const groupItems = sectionEncoder((items, quirks: MessagesQuirks, losses)
     for (const loss of encoded.losses) losses.add(loss);
     if (encoded.blocks.length > 0 || encoded.verbatim) place(item, entries);
   }
-  return entries;
+  // A list that has grown has room to spare, and these are kept.
+  return entries.map(({ role, items, origin }) => ({ role, items: items.slice(), origin }));
 });
 
 function place(item: Item, entries: Entry[]): void {

@@ -1,4 +1,5 @@
 import { memoize } from "../../conversation/memoize.ts";
+import { RawJson } from "../../conversation/text.ts";
 import type { Writable, WritableObject } from "../../wire/json-write.ts";
 import type { EncodedRequest } from "../codec.ts";
 import { membersOf, plain } from "./members.ts";
@@ -42,11 +43,16 @@ export function applyNativeRules(request: EncodedRequest, { turnScoped, turn }: 
   for (const name of refusedByCodexBackend(body)) body[name] = undefined;
   if (!request.unary) Object.assign(body, { store: false, stream: true });
   if (Array.isArray(body.input)) {
-    body.input = body.input.map((item) => (typeof item === "object" && item !== null ? withoutId(item) : item));
+    body.input = body.input.map((item) => (mayHaveId(item) ? withoutId(item) : item));
   }
   if (!turnScoped) return { ...request, body };
   body.prompt_cache_key = undefined;
   return { ...request, body, headers: { ...request.headers, "x-client-request-id": turn } };
+}
+
+/** Spares the many items that were built without an id a memo each. */
+function mayHaveId(item: Writable): item is Writable & object {
+  return item instanceof RawJson || membersOf(item)?.id !== undefined;
 }
 
 const withoutId = memoize((item: Writable & object): Writable => {
