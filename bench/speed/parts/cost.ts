@@ -103,7 +103,9 @@ function tableOf(workload: string, rows: readonly Row[], peer: string): string {
   const delays = (row: Row, sample: Sample | undefined) =>
     `${figure(added(row, sample))} / ${figure(added(row, sample, 0.99))}`;
   const cpus = ["pipe", "parse", "Throughline", peer].map((name) => `CPU: ${name}`);
-  const waits = ["parse", "Throughline", peer].map((name) => `wait: ${name}`);
+  // Paced threads run side by side, so their waits would measure the queue.
+  const timed = workload.endsWith("paced") ? 0 : 3;
+  const waits = ["parse", "Throughline", peer].slice(0, timed).map((name) => `wait: ${name}`);
   return table(
     workload,
     ["route", ...cpus, ...waits],
@@ -111,7 +113,7 @@ function tableOf(workload: string, rows: readonly Row[], peer: string): string {
       row.route.name,
       ...[row.pipe, row.parse, row.own].map((sample) => figure(cpu(sample))),
       figure(cpu(row.peer)) + (row.lossy ? " †" : ""),
-      ...[row.parse, row.own, row.peer].map((sample) => delays(row, sample)),
+      ...[row.parse, row.own, row.peer].slice(0, timed).map((sample) => delays(row, sample)),
     ]),
   );
 }
