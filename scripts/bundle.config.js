@@ -12,6 +12,9 @@ export default defineConfig({
     // As deep as the modules that find the package's root from their own place.
     outDir: "dist/cli",
     emptyOutDir: false,
-    rolldownOptions: { output: { entryFileNames: "main.js", chunkFileNames: "[name].chunk.js" } },
+    rolldownOptions: {
+      // Vite would turn each top-level `const` into a `var`, which V8 cannot fold into the code that reads it.
+      output: { entryFileNames: "main.js", chunkFileNames: "[name].chunk.js", topLevelVar: false },
+    },
   },
 });

@@ -2,17 +2,19 @@ import { PerformanceObserver } from "node:perf_hooks";
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
 
 const LARGE_HEAP_BYTES = 128 * 1024 * 1024;
-const GROWTH_PERCENT = 20;
+/** How far the heap may grow between full collections. Growth saves much time while it is small, and wastes memory later. */
+const GROWTH_PERCENT = { small: 200, large: 20 };
 
-/**
- * On a machine with memory to spare, V8 lets the heap grow up to fourfold between full collections. That saves much time
- * while the heap is small, and wastes much memory once it is not.
- */
-export function restrainLargeHeap(): void {
-  let restrained = false;
-  new PerformanceObserver(() => {
-    const isLarge = getHeapStatistics().used_heap_size > LARGE_HEAP_BYTES;
-    if (isLarge !== restrained) setFlagsFromString(`--heap-growing-percent=${isLarge ? GROWTH_PERCENT : 0}`);
-    restrained = isLarge;
-  }).observe({ type: "gc" });
+/** Fits V8's collector to a process that keeps some histories for hours and drops others at once. */
+export function tuneHeap(): void {
+  // Having seen histories last, V8 would put all later ones in the old generation, where only a full collection finds them.
+  setFlagsFromString("--no-allocation-site-pretenuring");
+  let percent: number | undefined;
+  const adjust = () => {
+    const due = getHeapStatistics().used_heap_size > LARGE_HEAP_BYTES ? GROWTH_PERCENT.large : GROWTH_PERCENT.small;
+    if (due !== percent) setFlagsFromString(`--heap-growing-percent=${due}`);
+    percent = due;
+  };
+  adjust();
+  new PerformanceObserver(adjust).observe({ type: "gc" });
 }

@@ -2,7 +2,7 @@ import { removeGatewayRecord, VERSION, writeGatewayRecord } from "../config/home
 import type { ProviderConfig } from "../config/schema.ts";
 import { type GatewayNode, type NodeOptions, startNode } from "../server/node.ts";
 import { reachableOrigin } from "./gateway-client.ts";
-import { restrainLargeHeap } from "./heap.ts";
+import { tuneHeap } from "./heap.ts";
 import { notify, print } from "./output.ts";
 
 const SIGNALS = ["SIGTERM", "SIGINT"] as const;
@@ -11,7 +11,7 @@ const SAME_SIGNAL_MS = 500;
 
 /** Runs a gateway until it is told to stop. The first signal lets running turns finish, and a second cancels them. */
 export async function serve(options: NodeOptions, describe: (node: GatewayNode) => Promise<string> = banner) {
-  restrainLargeHeap();
+  tuneHeap();
   const node = await startNode({ echo: (line, level) => level !== "info" && process.stderr.write(line), ...options });
   let firstSignalAt: number | undefined;
   const stop = () => {

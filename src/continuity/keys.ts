@@ -1,9 +1,10 @@
-import { type Item, type Message, type Part, textOf } from "../conversation/items.ts";
+import type { Item, Message, Part } from "../conversation/items.ts";
 import { memoize } from "../conversation/memoize.ts";
 import { itemSectionMemo, joined, LayeredMap } from "../conversation/sections.ts";
 import type { Text } from "../conversation/text.ts";
 import { tokenIn } from "../conversation/tokens.ts";
 import { digest } from "../wire/digest.ts";
+import { digestOf, digestWithoutSpace } from "./text-digests.ts";
 
 /** A history, and for each item the key under which the ledger knows it and a splice is anchored to it. */
 export interface History {
@@ -14,29 +15,20 @@ export interface History {
 
 /** Shorter call ids may be a server's counter (`call_0`), which identifies nothing without its surroundings. */
 const UNIQUE_ID_LENGTH = 20;
-const SCRATCH = new Uint16Array(8192);
+/** In encoded bytes. Even with every character escaped, no handle of ours is longer. */
+const LONGEST_HANDLE = 64 * 6;
 
 export function valueKey(value: Text): string {
-  const text = String(value);
-  return tokenIn(text) ?? digest(text);
-}
-
-/** Several times as fast as a pattern, which builds its result from a piece for each word. */
-function withoutSpace(text: string): Uint16Array {
-  const units = text.length <= SCRATCH.length ? SCRATCH : new Uint16Array(text.length);
-  let length = 0;
-  for (let at = 0; at < text.length; at++) {
-    const unit = text.charCodeAt(at);
-    if ((unit > 0x20 && unit < 0xa0) || (unit !== 0x20 && !/\s/.test(text.charAt(at)))) units[length++] = unit;
-  }
-  return units.subarray(0, length);
+  return (value.length > LONGEST_HANDLE ? undefined : tokenIn(String(value))) ?? digestOf(value);
 }
 
 /** Clients trim text and regroup its parts, so white space does not count. */
-export const markOf = memoize((message: Message) => digest(withoutSpace(textOf(message.parts))));
+export const markOf = memoize(({ parts }: Message) =>
+  digestWithoutSpace(parts.map((part) => (part.type === "text" || part.type === "refusal" ? part.text : ""))),
+);
 
 export const headerKey = (value: string): string => `h:${digest(value)}`;
-export const argumentKey = (value: Text): string => `a:${digest(String(value))}`;
+export const argumentKey = (value: Text): string => `a:${digestOf(value)}`;
 export const summaryKey = (compaction: string): string => `s:${compaction}`;
 
 export const partKey = memoize((part: Part): string => {

@@ -3,12 +3,13 @@ import { type Item, isFromModel } from "../conversation/items.ts";
 import type { ClientRequest } from "../conversation/request.ts";
 import { mintToken } from "../conversation/tokens.ts";
 import type { ThreadEntrance, ThreadSnapshot } from "../store/operations/threads.ts";
-import type { FoundLedgerRow, InboxEntry, ThreadKey } from "../store/records/threads.ts";
+import type { InboxEntry, ThreadKey } from "../store/records/threads.ts";
 import type { Store } from "../store/store.ts";
 import { type Headers, header } from "../wire/headers.ts";
 import { entryOf } from "./entry.ts";
 import { joinedKeys, splitJoined } from "./joined-text.ts";
 import { type History, type Keying, keyed } from "./keys.ts";
+import { findOrigin, type Origin } from "./origin.ts";
 import { keysToLookUp } from "./replay.ts";
 import { applySplices, fitSplices, type Splice, spliceOf } from "./splices.ts";
 import { declaredThread, NO_STORE_HEADER, projectOf, runOf, storable } from "./thread-id.ts";
@@ -17,8 +18,6 @@ import { Transaction } from "./transaction.ts";
 
 const CACHE_THREADS = 2048;
 const CACHE_BYTES = 96 * 1024 * 1024;
-/** How many of a history's latest replies are tried first, to find whose it is. */
-const RECENT_KEYS = 4;
 
 export interface Arrival {
   readonly tenant: string;
@@ -67,12 +66,18 @@ export class Threads {
     const items =
       client.protocol === "chat" ? await this.#split(tenant, declared?.id, client.request.items) : client.request.items;
     const { history, keying } = keyed(items);
-    const thread = declared?.id ?? (await this.#ownerOf(tenant, history)) ?? `thread_${mintToken()}`;
+    let search: Promise<Origin> | undefined;
+    const origin = () => (search ??= findOrigin(this.#store, tenant, history));
+    const thread = declared?.id ?? (await origin()).thread ?? `thread_${mintToken()}`;
     const key = { tenant, thread };
     const run = client.hints.purpose === "turn" ? runOf(history, client.hints) : undefined;
 
-    let snapshot: ThreadSnapshot = await this.#enter(arrival, key, history, run, declared?.parent);
+    const inheritance = async () => this.#inheritance(arrival, history, (await origin()).thread, declared?.parent);
+    let snapshot: ThreadSnapshot = await this.#enter(arrival, key, history, run, inheritance);
+    const unknown = (await search)?.unknown ?? [];
     let state = this.#remember(key, snapshot);
+    // The search came before the snapshot, so it holds only if nothing has been committed to the thread.
+    if (state.record.revision === 0) state.learn(state.entries, unknown, [], this.#now());
     let fit = fitSplices(history, state.splices);
     if (run !== undefined && fit.undelivered.length > 0) {
       await this.#store.withdrawSplices({ ...key, ids: fit.undelivered });
@@ -105,7 +110,13 @@ export class Threads {
   }
 
   /** One read, unless the thread or its run is new. */
-  async #enter(arrival: Arrival, key: ThreadKey, history: History, run: string | undefined, declaredParent?: string) {
+  async #enter(
+    arrival: Arrival,
+    key: ThreadKey,
+    history: History,
+    run: string | undefined,
+    inheritance: () => Promise<Inheritance>,
+  ) {
     const { headers, client } = arrival;
     const state = this.#cached(key);
     const known = state && { epoch: state.record.epoch, revision: state.record.revision };
@@ -121,7 +132,7 @@ export class Threads {
     }
     const snapshot = await this.#store.enterThread({
       ...key,
-      ...(exists ? orphan(arrival) : await this.#inheritance(arrival, history, declaredParent)),
+      ...(exists ? orphan(arrival) : await inheritance()),
       known,
       epoch: mintToken(),
       protocol: client.protocol,
@@ -136,9 +147,13 @@ export class Threads {
   }
 
   /** A new thread whose history holds another's replies is a fork of it, and takes over what is anchored there. */
-  async #inheritance(arrival: Arrival, history: History, declaredParent: string | undefined): Promise<Inheritance> {
+  async #inheritance(
+    arrival: Arrival,
+    history: History,
+    source?: string,
+    declaredParent?: string,
+  ): Promise<Inheritance> {
     const { tenant } = arrival;
-    const source = await this.#ownerOf(tenant, history);
     const thread = source ?? declaredParent;
     const parent = thread === undefined ? undefined : await this.#store.readThread({ tenant, thread });
     if (parent === undefined) return orphan(arrival);
@@ -149,33 +164,16 @@ export class Threads {
     return { parent: id, recall, affinity, inherited: holding.map((splice) => splice.id) };
   }
 
-  /** The thread that the latest of a history's replies was delivered to, if there is just one. */
-  async #ownerOf(tenant: string, { items, keys }: History): Promise<string | undefined> {
-    const replies = keys.filter((_, at) => isReply(items[at] as Item)).reverse();
-    for (const batch of [replies.slice(0, RECENT_KEYS), replies.slice(RECENT_KEYS)]) {
-      const rows = await this.#lookUp(tenant, "", batch);
-      const owners = new Map(rows.map((row) => [row.key, row.thread]));
-      const owner = batch.map((key) => owners.get(key)).find((thread) => typeof thread === "string");
-      if (owner !== undefined) return owner;
-    }
-    return undefined;
-  }
-
   async #split(tenant: string, thread: string | undefined, items: readonly Item[]): Promise<readonly Item[]> {
     const cached = thread === undefined ? undefined : this.#cached({ tenant, thread })?.entries;
     const joined = joinedKeys(items);
     const keys = joined.filter((key) => key !== "" && !cached?.has(key));
-    const found = new Map((await this.#lookUp(tenant, thread ?? "", keys)).map((row) => [row.key, entryOf(row)]));
+    const rows = keys.length === 0 ? [] : await this.#store.lookUpLedger({ tenant, thread: thread ?? "", keys });
+    const found = new Map(rows.map((row) => [row.key, entryOf(row)]));
     return splitJoined(items, joined, { get: (key) => found.get(key) ?? cached?.get(key) ?? undefined });
-  }
-
-  async #lookUp(tenant: string, thread: string, keys: readonly string[]): Promise<FoundLedgerRow[]> {
-    return keys.length === 0 ? [] : this.#store.lookUpLedger({ tenant, thread, keys });
   }
 }
 
 type Inheritance = Pick<ThreadEntrance, "parent" | "recall" | "affinity" | "inherited">;
 
 const orphan = ({ recall }: Arrival): Inheritance => ({ parent: null, recall, affinity: {}, inherited: [] });
-
-const isReply = (item: Item) => isFromModel(item) || item.type === "compaction";

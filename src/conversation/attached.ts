@@ -6,18 +6,25 @@ class Host {
   }
 }
 
-class Attachments extends Host {
-  /** Each `Attached` that has a value here, followed by that value. */
-  #pairs: unknown[] = [];
+/** A value that one `Attached` keeps on an object, and the next that another does. */
+interface Attachment {
+  readonly owner: object;
+  value: unknown;
+  readonly next: Attachment | undefined;
+}
 
-  static of(object: object): unknown[] | undefined {
-    return #pairs in object ? object.#pairs : undefined;
+class Attachments extends Host {
+  #first: Attachment | undefined;
+
+  static find(object: object, owner: object): Attachment | undefined {
+    let attachment = #first in object ? object.#first : undefined;
+    while (attachment !== undefined && attachment.owner !== owner) attachment = attachment.next;
+    return attachment;
   }
 
   static add(object: object, owner: object, value: unknown): void {
-    const host = #pairs in object ? object : new Attachments(object);
-    // Unlike `push`, this leaves no spare room.
-    host.#pairs = host.#pairs.concat([owner, value]);
+    const host = #first in object ? object : new Attachments(object);
+    host.#first = { owner, value, next: host.#first };
   }
 }
 
@@ -27,16 +34,12 @@ class Attachments extends Host {
  */
 export class Attached<Key extends object, Value> {
   get(key: Key): Value | undefined {
-    const pairs = Attachments.of(key);
-    if (pairs === undefined) return undefined;
-    for (let at = 0; at < pairs.length; at += 2) if (pairs[at] === this) return pairs[at + 1] as Value;
-    return undefined;
+    return Attachments.find(key, this)?.value as Value | undefined;
   }
 
   set(key: Key, value: Value): void {
-    const pairs = Attachments.of(key) ?? [];
-    const at = pairs.indexOf(this);
-    if (at < 0) Attachments.add(key, this, value);
-    else pairs[at + 1] = value;
+    const attachment = Attachments.find(key, this);
+    if (attachment === undefined) Attachments.add(key, this, value);
+    else attachment.value = value;
   }
 }

@@ -20,6 +20,11 @@ export interface Operation<Input, Output> {
    */
   readonly mode: "read" | "scan" | "write";
   run(sql: Sql, input: Input): Promise<Output>;
+  /**
+   * True for a write that nobody relies on until a later one. It survives the process at once, and may leave it to that
+   * later write to survive a power cut, since a log reaches the disk in order.
+   */
+  mayDeferFlush?(input: Input): boolean;
 }
 
 const operation =

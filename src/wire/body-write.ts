@@ -23,13 +23,13 @@ export function writeBody(body: WritableObject): Buffer | Pieces {
   const rest = writer.finish();
   const { parts } = writer;
   if (parts.length === 0) return rest;
-  return {
-    length: parts.reduce((sum, part) => sum + part.length, rest.length),
-    *[Symbol.iterator]() {
-      for (const part of parts) yield part instanceof Section ? part.bytes() : part;
-      yield rest;
-    },
-  };
+  const length = parts.reduce((sum, part) => sum + part.length, rest.length);
+  return { length, [Symbol.iterator]: () => bytesOf([...parts, rest]) };
+}
+
+/** Not a closure: V8 gives each generator function a shape in the old generation, which would keep the history alive. */
+function* bytesOf(parts: readonly (Buffer | Section)[]): Generator<Buffer> {
+  for (const part of parts) yield part instanceof Section ? part.bytes() : part;
 }
 
 /** Entries of a history, each after a comma. Bytes that are sent twice are kept until the collector wants the room. */

@@ -1,6 +1,6 @@
 import { invalidRequest } from "../conversation/failure.ts";
 import { Json, missing } from "./json.ts";
-import { OPEN_ARRAY, OPEN_OBJECT, Scanner, type Tape } from "./json-scan.ts";
+import { OPEN_ARRAY, OPEN_OBJECT, Scanner } from "./json-scan.ts";
 
 /** New entries share a block of memory up to this size. Any one of them keeps it all alive. */
 const BLOCK_BYTES = 32 * 1024;
@@ -44,6 +44,7 @@ export class Body {
 export function parseBody(bytes: Buffer, historyKey: string, earlier?: Body): Body {
   const scanner = new Scanner(bytes);
   if (scanner.peek() !== OPEN_OBJECT) {
+    scanner.startTape();
     scanner.value(0);
     scanner.finish();
     throw invalidRequest("The body must be a JSON object.");
@@ -65,21 +66,32 @@ export function parseBody(bytes: Buffer, historyKey: string, earlier?: Body): Bo
 }
 
 function readMember(scanner: Scanner, key: string): Json {
-  return copyOut(scanner.bytes, [scan(scanner, key, 1)])[0] as Json;
+  const start = scanner.startTape();
+  scanner.value(1);
+  return new Json(copyOf(scanner.bytes, start, scanner.position), scanner.takeTape(), key);
 }
 
-function readHistory(scanner: Scanner, key: string, earlier: readonly Json[]): Json[] {
+/** New entries that are neighbours share one block and one tape. */
+function readHistory(scanner: Scanner, path: string, earlier: readonly Json[]): Json[] {
   const entries: Json[] = [];
-  const fresh: Scanned[] = [];
+  const list = { path };
+  const fresh = { slots: [] as number[], start: 0, end: 0 };
   const keepFresh = () => {
-    if (fresh.length > 0) entries.push(...copyOut(scanner.bytes, fresh.splice(0)));
+    if (fresh.slots.length === 0) return;
+    const block = copyOf(scanner.bytes, fresh.start, fresh.end);
+    const tape = new Uint32Array(scanner.takeTape());
+    for (const slot of fresh.slots.splice(0)) entries.push(new Json(block, tape, entries.length, list, slot));
   };
   for (let more = scanner.enter(); more; more = scanner.more(OPEN_ARRAY)) {
-    const index = entries.length + fresh.length;
-    const known = skipKnown(scanner, earlier[index]);
-    if (known !== undefined || scanner.position - (fresh[0]?.start ?? scanner.position) > BLOCK_BYTES) keepFresh();
-    if (known === undefined) fresh.push(scan(scanner, `${key}[${index}]`, 2));
-    else entries.push(known);
+    const known = skipKnown(scanner, earlier[entries.length + fresh.slots.length]);
+    if (known !== undefined || fresh.end - fresh.start > BLOCK_BYTES) keepFresh();
+    if (known !== undefined) {
+      entries.push(known);
+      continue;
+    }
+    if (fresh.slots.length === 0) fresh.start = scanner.startTape();
+    fresh.slots.push(scanner.value(2));
+    fresh.end = scanner.position;
   }
   keepFresh();
   return entries;
@@ -96,30 +108,9 @@ function skipKnown(scanner: Scanner, known: Json | undefined): Json | undefined 
   return known;
 }
 
-interface Scanned {
-  readonly path: string;
-  readonly start: number;
-  readonly tape: Tape;
-  readonly end: number;
-}
-
-function scan(scanner: Scanner, path: string, depth: number): Scanned {
-  scanner.peek();
-  return { path, start: scanner.position, tape: scanner.value(depth), end: scanner.position };
-}
-
-/** Gives neighbouring values one block and one tape. A buffer from Node's pool would keep others' leavings alive. */
-function copyOut(bytes: Buffer, values: readonly Scanned[]): Json[] {
-  const [from = 0, to = 0] = [values[0]?.start, values.at(-1)?.end];
-  const block = Buffer.allocUnsafeSlow(to - from);
-  bytes.copy(block, 0, from, to);
-  const tape = new Uint32Array(values.reduce((sum, value) => sum + value.tape.length, 0));
-  let slot = 0;
-  return values.map((value) => {
-    const first = slot;
-    for (let at = 0; at < value.tape.length; at++) {
-      tape[slot++] = (value.tape[at] as number) + (at % 3 === 2 ? first : value.start - from);
-    }
-    return new Json(block, tape, value.path, undefined, first);
-  });
+/** A buffer from Node's pool would keep others' leavings alive. */
+function copyOf(bytes: Buffer, start: number, end: number): Buffer {
+  const copy = Buffer.allocUnsafeSlow(end - start);
+  bytes.copy(copy, 0, start, end);
+  return copy;
 }

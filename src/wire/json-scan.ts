@@ -13,7 +13,7 @@ const COLON = 0x3a;
 
 /**
  * Three numbers for each value and each key, in document order: where it starts, where it ends, and the position in the
- * tape of whatever follows it and its children. Offsets count from the start of the outermost value.
+ * tape of whatever follows it and its children. Offsets count from where the tape was started.
  */
 export type Tape = ArrayLike<number>;
 
@@ -22,18 +22,24 @@ const byteSet = (members: string) =>
 const ESCAPE = byteSet('"\\/bfnrt');
 const HEX = byteSet("0123456789abcdefABCDEF");
 const IN_SCALAR = byteSet("0123456789+-.Eabcdefghijklmnopqrstuvwxyz");
-const PLAIN = Uint8Array.from({ length: 256 }, (_, b) => +(b >= 0x20 && b !== QUOTE && b !== BACKSLASH));
 const SCALAR = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
+
+/** A longer tape is not kept for the next scanner. */
+const MAX_SPARE_SLOTS = 64 * 1024;
+/** All scanners write here, so a tape must be taken before another is started. */
+const slots: number[] = [];
 
 /** Checks JSON's grammar and notes where each value lies, without building any value. */
 export class Scanner {
   readonly bytes: Buffer;
   position = 0;
-  #tape: number[] = [];
+  readonly #words: DataView;
+  #slot = 0;
   #origin = 0;
 
   constructor(bytes: Buffer) {
     this.bytes = bytes;
+    this.#words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
   /** Skips white space, and returns the next byte without taking it. */
@@ -43,13 +49,33 @@ export class Scanner {
     return byte;
   }
 
-  /** Takes the next value, which lies `depth` containers deep. */
-  value(depth: number): Tape {
+  /** Starts a tape at the next value, and returns where that begins. */
+  startTape(): number {
     this.peek();
-    this.#tape = [];
+    this.#slot = 0;
     this.#origin = this.position;
-    this.#value(depth);
-    return this.#tape;
+    return this.position;
+  }
+
+  takeTape(): number[] {
+    const tape = slots.slice(0, this.#slot);
+    if (slots.length > MAX_SPARE_SLOTS) slots.length = 0;
+    return tape;
+  }
+
+  /** Takes the next value, which lies `depth` containers deep, and returns its position in the tape. */
+  value(depth: number): number {
+    const first = this.peek();
+    const slot = this.#slot;
+    this.#slot += 3;
+    if (slot === slots.length) slots.push(0, 0, 0);
+    slots[slot] = this.position - this.#origin;
+    if (first === QUOTE) this.#string();
+    else if (first === OPEN_OBJECT || first === OPEN_ARRAY) this.#container(first, depth + 1);
+    else this.#scalar();
+    slots[slot + 1] = this.position - this.#origin;
+    slots[slot + 2] = this.#slot;
+    return slot;
   }
 
   /** Takes a container's opening bracket, and says whether anything is inside. */
@@ -82,28 +108,16 @@ export class Scanner {
     if (this.peek() !== undefined) throw this.#unexpected();
   }
 
-  #value(depth: number): void {
-    const first = this.peek();
-    const tape = this.#tape;
-    const slot = tape.length;
-    tape.push(this.position - this.#origin, 0, 0);
-    if (first === QUOTE) this.#string();
-    else if (first === OPEN_OBJECT || first === OPEN_ARRAY) this.#container(first, depth + 1);
-    else this.#scalar();
-    tape[slot + 1] = this.position - this.#origin;
-    tape[slot + 2] = tape.length;
-  }
-
   #container(open: number, depth: number): void {
     if (depth > MAX_DEPTH) throw invalidRequest(`The JSON is nested more than ${MAX_DEPTH} levels deep.`);
     if (!this.enter()) return;
     do {
       if (open === OPEN_OBJECT) {
         if (this.peek() !== QUOTE) throw this.#unexpected();
-        this.#value(depth);
+        this.value(depth);
         this.#colon();
       }
-      this.#value(depth);
+      this.value(depth);
     } while (this.more(open));
   }
 
@@ -114,10 +128,9 @@ export class Scanner {
 
   #string(): void {
     const bytes = this.bytes;
-    const end = bytes.length;
     let at = this.position + 1;
     for (;;) {
-      while (at < end && PLAIN[bytes[at] as number] === 1) at++;
+      at = skipPlain(this.#words, at, bytes.length);
       if (bytes[at] !== BACKSLASH) break;
       const escaped = bytes[at + 1] ?? 0;
       if (ESCAPE[escaped] === 1) at += 2;
@@ -147,3 +160,25 @@ export class Scanner {
     return invalidRequest(`The body is not valid JSON: ${cause}.`);
   }
 }
+
+/** The position of the next quote, backslash or control character, or else `end`. It tests eight bytes at a time. */
+function skipPlain(words: DataView, start: number, end: number): number {
+  let at = start;
+  for (; at + 8 <= end; at += 8) {
+    const first = specialIn(words.getInt32(at, true));
+    const second = specialIn(words.getInt32(at + 4, true));
+    if ((first | second) !== 0) return first !== 0 ? at + lowestByte(first) : at + 4 + lowestByte(second);
+  }
+  while (at < end && (specialIn(words.getUint8(at)) & 0x80) === 0) at++;
+  return at;
+}
+
+/**
+ * Sets the top bit of a word's lowest such byte, and perhaps of higher ones. Taking n from a byte borrows that bit if the
+ * byte is less than n. The first flip puts the quote right after the control characters, and the second zeroes a backslash.
+ */
+function specialIn(word: number): number {
+  return (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080;
+}
+
+const lowestByte = (bits: number) => (31 - Math.clz32(bits & -bits)) >> 3;

@@ -20,52 +20,68 @@ export function patchJson(object: RawJson, changes: WritableObject): RawJson {
   const members = new Map<string, Writable | undefined>(Json.parse(object).members());
   for (const [key, value] of Object.entries(changes)) members.set(key, value);
   const writer = new Writer();
-  writer.members(members);
+  writer.members([...members.keys()], [...members.values()]);
   return new RawJson(writer.finish());
 }
 
+/** Text that is its own JSON once it is quoted. */
+const PLAIN = /^[ !#-[\]-~]*$/;
+
 export class Writer {
-  readonly #pieces: (string | RawJson)[] = [];
-  #pending = "";
-  #size = 0;
+  /** All that is not copied. It is ASCII, so that its length is its size. */
+  #text = "";
+  /** What is copied, and how much of the text comes before each. */
+  #copies: RawJson[] = [];
+  #cuts: number[] = [];
+  #copiedBytes = 0;
 
   /** In bytes, of what `finish` will give. */
   get length(): number {
-    this.#flush();
-    return this.#size;
+    return this.#text.length + this.#copiedBytes;
   }
 
   write(value: Writable): void {
-    if (typeof value !== "object" || value === null) this.#pending += JSON.stringify(value);
+    if (typeof value === "string") this.#string(value);
+    else if (typeof value !== "object" || value === null) this.#text += JSON.stringify(value);
     else if (value instanceof RawJson) this.#copy(value);
     else if (value instanceof EncodedText) this.#copy(value.json);
     else if (isList(value)) this.elements(value);
-    else this.members(Object.entries(value));
+    else this.members(Object.keys(value), Object.values(value));
   }
 
-  members(members: Iterable<readonly [string, Writable | undefined]>): void {
-    let separator = "";
-    this.#pending += "{";
-    for (const [key, value] of members) {
+  members(keys: readonly string[], values: readonly (Writable | undefined)[]): void {
+    let separator = "{";
+    for (let at = 0; at < keys.length; at++) {
+      const value = values[at];
       if (value === undefined) continue;
-      this.#pending += `${separator}${JSON.stringify(key)}:`;
+      this.#text += separator;
+      this.#string(keys[at] as string);
+      this.#text += ":";
       this.write(value);
       separator = ",";
     }
-    this.#pending += "}";
+    this.#text += separator === "{" ? "{}" : "}";
   }
 
   /** What has been written since the last call. */
   finish(): Buffer {
-    this.#flush();
-    const bytes = Buffer.allocUnsafe(this.#size);
+    const bytes = Buffer.allocUnsafe(this.length);
+    // The text goes in at the end, and each stretch of it moves up to its place.
+    const textStart = this.#copiedBytes;
+    bytes.write(this.#text, textStart, "latin1");
     let at = 0;
-    this.#size = 0;
-    for (const piece of this.#pieces.splice(0)) {
-      if (piece === ",") bytes[at++] = 0x2c;
-      else if (typeof piece === "string") at += bytes.write(piece, at);
-      else at += piece.bytes.copy(bytes, at, piece.start, piece.end);
-    }
+    let moved = 0;
+    this.#copies.forEach((raw, index) => {
+      const cut = this.#cuts[index] as number;
+      bytes.copyWithin(at, textStart + moved, textStart + cut);
+      at += cut - moved;
+      moved = cut;
+      at += raw.bytes.copy(bytes, at, raw.start, raw.end);
+    });
+    this.#text = "";
+    this.#copies = [];
+    this.#cuts = [];
+    this.#copiedBytes = 0;
     return bytes;
   }
 
@@ -83,21 +99,19 @@ export class Writer {
     }
   }
 
-  protected text(json: string): void {
-    this.#pending += json;
+  protected text(punctuation: string): void {
+    this.#text += punctuation;
+  }
+
+  #string(value: string): void {
+    if (PLAIN.test(value)) this.#text += `"${value}"`;
+    else this.#copy(RawJson.of(JSON.stringify(value)));
   }
 
   #copy(raw: RawJson): void {
-    this.#flush();
-    this.#pieces.push(raw);
-    this.#size += raw.size;
-  }
-
-  #flush(): void {
-    if (this.#pending === "") return;
-    this.#pieces.push(this.#pending);
-    this.#size += this.#pending === "," ? 1 : Buffer.byteLength(this.#pending);
-    this.#pending = "";
+    this.#copies.push(raw);
+    this.#cuts.push(this.#text.length);
+    this.#copiedBytes += raw.size;
   }
 }
 

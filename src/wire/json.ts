@@ -4,6 +4,8 @@ import { OPEN_ARRAY, OPEN_OBJECT, QUOTE, Scanner, type Tape } from "./json-scan.
 
 export type JsonKind = "object" | "array" | "string" | "number" | "boolean" | "null";
 
+type Parent = { readonly path: string };
+
 /** Shorter strings are cheaper to decode than to track. */
 const LONG_TEXT = 96;
 
@@ -14,11 +16,11 @@ const LONG_TEXT = 96;
 export class Json extends RawJson {
   readonly #tape: Tape;
   readonly #slot: number;
-  readonly #parent: Json | undefined;
+  readonly #parent: Parent | undefined;
   readonly #key: string | number;
 
   /** The tape's offsets count from the first of `bytes`. The `key` of an outermost value is its whole path. */
-  constructor(bytes: Buffer, tape: Tape, key: string | number, parent?: Json, slot = 0) {
+  constructor(bytes: Buffer, tape: Tape, key: string | number, parent?: Parent, slot = 0) {
     super(bytes, tape[slot], tape[slot + 1]);
     this.#tape = tape;
     this.#slot = slot;
@@ -30,11 +32,10 @@ export class Json extends RawJson {
     if (source instanceof Json) return source;
     const bytes = source instanceof RawJson ? source.bytes.subarray(source.start, source.end) : source;
     const scanner = new Scanner(typeof bytes === "string" ? Buffer.from(bytes) : bytes);
-    scanner.peek();
-    const start = scanner.position;
-    const tape = scanner.value(0);
+    const start = scanner.startTape();
+    scanner.value(0);
     scanner.finish();
-    return new Json(scanner.bytes.subarray(start), tape, path);
+    return new Json(start === 0 ? scanner.bytes : scanner.bytes.subarray(start), scanner.takeTape(), path);
   }
 
   get kind(): JsonKind {

@@ -32,11 +32,16 @@ const ENTRY_OVERHEAD = 1536;
 const NOTE_BYTES = 2048;
 /** A history longer than this that comes out of nowhere may well never come again. Until it does, it is held weakly. */
 const KEPT_AT_FIRST_SIGHT = 64;
+/**
+ * With this many of those still not back, no further one is held at all. Even a weak hold moves a history to the old
+ * generation, and collecting it there costs nearly as much as parsing it again.
+ */
+const MAX_STRANGERS = 64;
 const IDLE_MS = 15 * 60_000;
 
 interface Cached {
   readonly shelf: string;
-  readonly body: Body | WeakRef<Body>;
+  readonly body: Body | WeakRef<Body> | undefined;
   readonly length: number;
   /** Short samples of its history, as Latin-1, and where in the body each was. */
   readonly probes: readonly { readonly at: number; readonly text: string }[];
@@ -46,12 +51,14 @@ interface Cached {
 export function createHistoryCache(maxBytes: number): HistoryCache {
   if (maxBytes === 0) return { parse: (bytes, historyKey) => parseBody(bytes, historyKey) };
   const shelves = new Map<string, Set<Cached>>();
+  const strangers = new Set<Cached>();
   const kept = new LRUCache<Cached, true>({
     max: MAX_BODIES,
     maxSize: maxBytes,
     ttl: IDLE_MS,
     ttlAutopurge: true,
     dispose(_, cached) {
+      strangers.delete(cached);
       const shelf = shelves.get(cached.shelf);
       if (shelf?.delete(cached) && shelf.size === 0) shelves.delete(cached.shelf);
     },
@@ -61,6 +68,7 @@ export function createHistoryCache(maxBytes: number): HistoryCache {
     const size =
       cached.shelf.length + (cached.body instanceof Body ? footprint(cached.body, cached.length) : NOTE_BYTES);
     if (!kept.set(cached, true, { size }).has(cached)) return;
+    if (cached.body instanceof WeakRef) strangers.add(cached);
     const shelf = shelves.get(cached.shelf) ?? new Set();
     shelves.set(cached.shelf, shelf.add(cached));
     const [oldest] = shelf;
@@ -79,7 +87,7 @@ export function createHistoryCache(maxBytes: number): HistoryCache {
       const isKept = continues || (body.history?.length ?? 0) <= KEPT_AT_FIRST_SIGHT;
       const cached = {
         shelf,
-        body: isKept ? body : new WeakRef(body),
+        body: isKept ? body : strangers.size < MAX_STRANGERS ? new WeakRef(body) : undefined,
         length: bytes.length,
         probes: sample(bytes, body),
       };
@@ -125,7 +133,7 @@ function agreement({ probes }: Cached, bytes: Buffer): number {
   return agreed;
 }
 
-/** Whether the middle of a history that has been collected is in `bytes`, wherever an early change may have moved it. */
+/** Whether the middle of a history that is no longer held is in `bytes`, wherever an early change may have moved it. */
 function recurs({ probes: [middle] }: Cached, bytes: Buffer): boolean {
   return middle !== undefined && bytes.includes(middle.text, 0, "latin1");
 }

@@ -1,4 +1,4 @@
-import { memoize } from "../../conversation/memoize.ts";
+import { joined, sectionMemo } from "../../conversation/sections.ts";
 import type { ClientCodec } from "../../protocols/codec.ts";
 import { previousResponseNotFound, type ResponsesRequest } from "../../protocols/responses/decode.ts";
 import { itemType } from "../../protocols/responses/decode-items.ts";
@@ -71,10 +71,12 @@ function ownInput(body: Body): readonly Json[] {
   return [Json.parse(writeJson({ type: "message", role: "user", content: input }), "input")];
 }
 
+const referringSections = sectionMemo<Json, string[]>();
+
 /** `thread` is set if any was found. A reference that is not found stays, for the decoder to refuse. */
 async function resolveReferences(services: Services, tenant: string, body: Body): Promise<Past> {
   const history = ownInput(body);
-  const ids = history.map(referenceIn).filter((id) => id !== null);
+  const ids = joined(referringSections(history, [], (section) => section.flatMap((entry) => referenceIn(entry) ?? [])));
   if (ids.length === 0) return { history, thread: undefined };
   const found = await loadItems(services, tenant, ids);
   const stored = history.map((entry) => found.get(referenceIn(entry) ?? ""));
@@ -85,9 +87,9 @@ async function resolveReferences(services: Services, tenant: string, body: Body)
 }
 
 /** Reasoning that has an id and nothing to verify is a reference too. */
-const referenceIn = memoize((entry: Json): string | null => {
+function referenceIn(entry: Json): string | undefined {
   const type = itemType(entry);
   const refers = type === "item_reference" || (type === "reasoning" && entry.get("encrypted_content") === undefined);
   const id = refers ? entry.get("id")?.string() : undefined;
-  return id !== undefined && isStorableId(id) ? id : null;
-});
+  return id !== undefined && isStorableId(id) ? id : undefined;
+}

@@ -10,14 +10,15 @@ const MAX_COMPACTIONS = 8;
 export const lookUpLedger = read(async (sql, { tenant, thread, keys }: ThreadKey & { keys: readonly string[] }) => {
   const rows = "FROM ledger AS other WHERE other.tenant = found.tenant AND other.key = wanted.value";
   const owner = "FROM ledger WHERE tenant = ? AND key = wanted.value";
+  // The first condition only saves time: it settles an unknown key with one probe.
   return sql.all<FoundLedgerRow>(
     `SELECT found.key, found.issuer, found.state, found.used_at AS "usedAt",
        CASE WHEN found.thread = ? OR NOT EXISTS (SELECT 1 ${rows} AND other.thread > found.thread)
          THEN found.thread END AS thread
      FROM ${listTable(sql, "wanted")} CROSS JOIN ledger AS found
-     WHERE found.tenant = ? AND found.key = wanted.value
+     WHERE EXISTS (SELECT 1 ${owner}) AND found.tenant = ? AND found.key = wanted.value
        AND found.thread = COALESCE((SELECT thread ${owner} AND thread = ?), (SELECT MIN(thread) ${owner}))`,
-    [thread, JSON.stringify(keys), tenant, tenant, thread, tenant],
+    [thread, JSON.stringify(keys), tenant, tenant, tenant, thread, tenant],
   );
 });
 

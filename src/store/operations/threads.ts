@@ -75,8 +75,13 @@ export type ThreadEntrance = ThreadKey &
     readonly inherited: readonly string[];
   };
 
-/** Creates the thread if it is new. With a `runId`, that run is now the current one. */
-export const enterThread = write(async (sql, entrance: ThreadEntrance): Promise<ThreadSnapshot> => {
+/**
+ * Creates the thread if it is new. With a `runId`, that run is now the current one. If this were lost, the next request
+ * would do it again, though perhaps without a no-store mark.
+ */
+export const enterThread = { ...write(enter), mayDeferFlush: ({ noStore }: ThreadEntrance) => !noStore };
+
+async function enter(sql: Sql, entrance: ThreadEntrance): Promise<ThreadSnapshot> {
   const { tenant, thread, at, runId, project, directory, prompt } = entrance;
   const created = await sql.run(
     `INSERT INTO threads (tenant, id, epoch, parent, protocol, recall, affinity, created_at, updated_at)
@@ -96,7 +101,7 @@ export const enterThread = write(async (sql, entrance: ThreadEntrance): Promise<
   const snapshot = await snapshotOf(sql, entrance);
   if (snapshot === undefined) throw new Error("A thread vanished inside the transaction that created it.");
   return snapshot;
-});
+}
 
 async function inherit(sql: Sql, { tenant, thread, inherited }: ThreadEntrance, parent: string): Promise<void> {
   const from = "WHERE tenant = ? AND thread = ?";

@@ -12,6 +12,7 @@ export class Connection implements Sql {
   readonly dialect = "sqlite";
   readonly #handle: Handle;
   readonly #statements = new Map<string, Statement>();
+  #flushes = true;
 
   constructor(file: string, access: "read" | "write") {
     this.#handle = openHandle(file, access === "read");
@@ -43,6 +44,12 @@ export class Connection implements Sql {
   /** SQLite applies some pragmas as it compiles them, so these are never cached. */
   pragma(setting: string): void {
     this.#handle.exec(`PRAGMA ${setting}`);
+  }
+
+  /** Whether commits from now on wait for the disk. Checkpoints do either way. */
+  flushCommits(flushes: boolean): void {
+    if (flushes !== this.#flushes) this.pragma(`synchronous = ${flushes ? "FULL" : "NORMAL"}`);
+    this.#flushes = flushes;
   }
 
   /** `DEFERRED` reads one snapshot; `IMMEDIATE` shuts out every other writer. One at a time. */

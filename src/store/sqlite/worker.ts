@@ -46,7 +46,10 @@ async function settle(calls: readonly Call[]): Promise<PromiseSettledResult<unkn
   try {
     connection ??= new Connection(file, access);
     const sql = connection;
-    if (access === "write") return await commitGroup(sql, file, group);
+    if (access === "write") {
+      sql.flushCommits(calls.some(([name, input]) => !operationNamed(name).mayDeferFlush?.(input)));
+      return await commitGroup(sql, file, group);
+    }
     const values = await sql.transaction("DEFERRED", () => Promise.all(group.map((work) => work(sql))));
     return values.map((value) => ({ status: "fulfilled", value }));
   } catch (error) {
