@@ -18,6 +18,9 @@ export const noChanges = (): Changes => ({
   compacted: [],
 });
 
+const isEmpty = (changes: Changes) =>
+  Object.values(changes).every((value) => value === undefined || (Array.isArray(value) && value.length === 0));
+
 const listsLoadedInto = memoize((_: Entries) => new WeakSet<readonly string[]>());
 
 /** A turn's view of its thread: what is stored, under what the turn has staged. Nothing staged outlives a failed turn. */
@@ -97,7 +100,7 @@ export class Transaction implements Ledger {
   async commit(): Promise<void> {
     const changes = { ...this.changes, used: [...this.state.stale] };
     this.changes = noChanges();
-    await this.#write(changes);
+    if (!isEmpty(changes)) await this.#write(changes);
   }
 
   /** For what holds however the turn ends. It leaves what is staged as it is. */

@@ -42,6 +42,10 @@ export class ReplyBody implements AsyncIterableIterator<Buffer> {
     this.#wakeReader();
   }
 
+  get isSpent(): boolean {
+    return this.#ending !== undefined && this.#ending.error === undefined && this.#unread.length === 0;
+  }
+
   readonly cancel = (): void => {
     if (this.#ending === undefined) this.#connection.abort(new Error("The reply is no longer wanted."));
   };

@@ -30,8 +30,11 @@ export interface SendContext {
 
 export interface UpstreamReply {
   readonly headers: Headers;
-  /** Decompressed. Leaving the iteration early releases the connection. */
-  readonly body: AsyncIterable<Buffer>;
+  /**
+   * Decompressed. Leaving the iteration early releases the connection. `isSpent` is true if the chunk that has just been
+   * taken is known to be the last.
+   */
+  readonly body: AsyncIterable<Buffer> & { readonly isSpent?: boolean };
 }
 
 /** What is known of a model whatever its protocol: from the catalogue, under the user's overrides. */

@@ -23,6 +23,7 @@ export async function* readReply(
 ): AsyncGenerator<Batch> {
   const sse = new SseReader();
   const chunks: Buffer[] = [];
+  let events: ReplyEvent[] = [];
   let bytes = 0;
   let isJson: boolean | undefined = unary || undefined;
   for await (const chunk of body) {
@@ -33,15 +34,17 @@ export async function* readReply(
         message: `The provider's reply is over ${maxBytes} bytes (limits.replyBytes).`,
       });
     }
-    const events: ReplyEvent[] = [];
     isJson ??= opensJson(chunk);
     if (isJson) chunks.push(chunk);
     else for (const frame of sse.read(chunk)) reader.read(frame, events);
+    const isOver = isTerminal(events.at(-1));
+    // Gemini's reply ends with its body. In one batch, its last items and its ending share a commit.
+    if (body.isSpent && !isOver) break;
     yield { events, bytes };
-    if (isTerminal(events.at(-1))) return;
+    if (isOver) return;
+    events = [];
   }
 
-  const events: ReplyEvent[] = [];
   const last = isJson ? { data: Buffer.concat(chunks).toString() } : sse.finish();
   // Half a frame is a cut, which the reader reports when it finds the reply unfinished.
   if (last !== undefined && (last.data === "[DONE]" || parseJson(last.data) !== undefined)) {

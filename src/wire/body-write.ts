@@ -1,15 +1,9 @@
 import { sectionMemo } from "../conversation/sections.ts";
 import { type Writable, type WritableObject, Writer } from "./json-write.ts";
+import { KeptBytes } from "./kept-bytes.ts";
 
 /** A list this long is a history, most of which will be sent again. */
 const LONG_LIST = 64;
-/** Of all threads together. Well below 64 MiB, at which V8 would start a full collection and undo it all. */
-const MAX_KEPT_BYTES = 16 * 1024 * 1024;
-
-let keptBytes = 0;
-const collected = new FinalizationRegistry<number>((length) => {
-  keptBytes -= length;
-});
 
 /** Bytes whose number is known before they are made. */
 export interface Pieces extends Iterable<Buffer> {
@@ -32,12 +26,12 @@ function* bytesOf(parts: readonly (Buffer | Section)[]): Generator<Buffer> {
   for (const part of parts) yield part instanceof Section ? part.bytes() : part;
 }
 
-/** Entries of a history, each after a comma. Bytes that are sent twice are kept until the collector wants the room. */
+/** Entries of a history, each after a comma.  */
 class Section {
   readonly length: number;
   readonly #entries: readonly Writable[];
+  readonly #kept = new KeptBytes();
   #unsent: Writer | undefined;
-  #kept: WeakRef<Buffer> | undefined;
 
   constructor(entries: readonly Writable[]) {
     this.#entries = entries;
@@ -48,16 +42,7 @@ class Section {
   bytes(): Buffer {
     const unsent = this.#unsent;
     this.#unsent = undefined;
-    if (unsent !== undefined) return unsent.finish();
-    return this.#kept?.deref() ?? this.#keep(this.#write().finish());
-  }
-
-  #keep(bytes: Buffer): Buffer {
-    if (keptBytes + bytes.length > MAX_KEPT_BYTES) return bytes;
-    keptBytes += bytes.length;
-    collected.register(bytes, bytes.length);
-    this.#kept = new WeakRef(bytes);
-    return bytes;
+    return this.#kept.get(() => (unsent ?? this.#write()).finish());
   }
 
   #write(): Writer {

@@ -27,7 +27,7 @@ test("frames that are written read back the same", () => {
   const data = fc.array(fc.string({ unit: "grapheme" })).map((lines) => lines.join("\n"));
   const frames = fc.array(fc.record({ event: fc.constantFrom(undefined, "a.b"), data }));
   const property = fc.property(frames, (written) => {
-    expect(new SseReader().read(Buffer.from(formatSse(written)))).toEqual(written);
+    expect(new SseReader().read(formatSse(written))).toEqual(written);
   });
   fc.assert(property, { ...seeded, numRuns: 100 });
 });
