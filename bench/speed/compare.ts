@@ -1,4 +1,3 @@
-import { median } from "./figures.ts";
 import { forgiving } from "./subject.ts";
 import type { Sample, Trial } from "./workload.ts";
 
@@ -10,7 +9,10 @@ export interface Effort {
   readonly peerRounds?: number;
 }
 
-/** Samples the trials in turn, round after round, so that a busy moment falls on all alike. CPU is the median round's. */
+/**
+ * Samples the trials in turn, round after round, so that a busy moment falls on all alike. CPU is the mean of the rounds:
+ * a median would leave out the full collections.
+ */
 export async function compare(
   trials: readonly Trial[],
   { turns, rounds, peerRounds = 1 }: Effort,
@@ -32,7 +34,7 @@ export async function compare(
     }
   }
   const summary = (taken: readonly Sample[]): Sample => ({
-    cpuMsPerTurn: median(taken.map((sample) => sample.cpuMsPerTurn)),
+    cpuMsPerTurn: taken.reduce((sum, sample) => sum + sample.cpuMsPerTurn, 0) / taken.length,
     firstDeltaMs: taken.flatMap((sample) => sample.firstDeltaMs),
   });
   return new Map([...samples].map(([trial, taken]) => [trial, summary(taken)]));

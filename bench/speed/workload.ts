@@ -23,7 +23,7 @@ const GROWTH = {
   "4MB": { from: 0.97, turns: 40 },
 } as const;
 
-const PACED_TURNS = 8;
+const PACED_TURNS = 4;
 
 export interface Sample {
   readonly cpuMsPerTurn: number;

@@ -42,7 +42,7 @@ export function holdsValue(part: Part): boolean {
 }
 
 /** The key of an item that carries something unique. Empty for one that is known only by its place. */
-export const ownKey = memoize((item: Item): string => {
+export function ownKey(item: Item): string {
   switch (item.type) {
     case "reasoning":
       return valueKey(item.seal?.length ? item.seal : (item.id ?? item.text.join("\n")));
@@ -58,7 +58,7 @@ export const ownKey = memoize((item: Item): string => {
     case "tools":
       return "";
   }
-});
+}
 
 /**
  * Gives the items of a history their keys, in order. Text is known by its digest, the nearest earlier call and a count of

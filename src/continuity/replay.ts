@@ -8,7 +8,7 @@ import {
   type Part,
   type ToolResult,
 } from "../conversation/items.ts";
-import { itemSectionMemo, joined, LayeredMap } from "../conversation/sections.ts";
+import { itemSectionMemo, joined, joinedMap, LayeredMap } from "../conversation/sections.ts";
 import { tokenIn } from "../conversation/tokens.ts";
 import type { WithheldRow } from "../store/records/threads.ts";
 import type { DecisionReason } from "../store/records/turn.ts";
@@ -188,14 +188,14 @@ const wantedSections = itemSectionMemo<string[]>({ cumulative: true });
 /** The keys that a replay of this history looks up, apart from those that their entries list in turn. */
 export function keysToLookUp({ items, keys }: History, headers: Headers): string[][] {
   const lists = wantedSections(items, [], (section, start) =>
-    section.flatMap((item, at) => keysIn(item, keys[start + at] ?? "")),
+    joinedMap(section, (item, at) => keysIn(item, keys[start + at] ?? "")),
   );
   const routing = header(headers, ROUTING_HEADER);
   return routing === undefined ? lists : [...lists, [headerKey(routing)]];
 }
 
-function keysIn(item: Item, key: string): string | string[] {
-  if (isFromModel(item)) return key;
+function keysIn(item: Item, key: string): string[] {
+  if (isFromModel(item)) return [key];
   if (item.type === "compaction") return [key, summaryKey(key)];
   return item.type === "message" || item.type === "tool_result" ? item.parts.filter(holdsValue).map(partKey) : [];
 }

@@ -1,4 +1,5 @@
 import { type Item, isFromModel, isInstruction } from "../conversation/items.ts";
+import { memoize } from "../conversation/memoize.ts";
 import type { SpliceRow } from "../store/records/threads.ts";
 import { type History, ownKey } from "./keys.ts";
 import { reviveItem, type StoredItem, storeItem } from "./stored-item.ts";
@@ -78,13 +79,13 @@ function nextTurn(items: readonly Item[], position: number): Item | undefined {
   return undefined;
 }
 
-function positionsOf({ keys }: History): Map<string, number> {
+const positionsOf = memoize(({ keys }: History): ReadonlyMap<string, number> => {
   const positions = new Map<string, number>();
   keys.forEach((key, position) => {
     if (key !== "") positions.set(key, position);
   });
   return positions;
-}
+});
 
 /** Splices at one place go in in their order. One whose anchor is gone is left out. */
 export function applySplices(history: History, splices: readonly Splice[]): History {

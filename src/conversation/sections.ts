@@ -91,6 +91,16 @@ export function joined<Element>(lists: readonly (readonly Element[])[]): Element
   return ([] as Element[]).concat(...lists);
 }
 
+/** Faster than `flatMap`, and leaves no spare room in a list that is kept. */
+export function joinedMap<Element, Result>(
+  list: readonly Element[],
+  map: (element: Element, at: number) => readonly Result[],
+): Result[] {
+  const results: Result[] = [];
+  for (let at = 0; at < list.length; at++) for (const result of map(list[at] as Element, at)) results.push(result);
+  return results.slice();
+}
+
 /** What one section adds to the map of the sections before it, which stays as it is. */
 export class LayeredMap<Value> {
   readonly #own = new Map<string, Value>();

@@ -33,7 +33,7 @@ interface Pair {
   gathered: boolean;
 }
 
-const legalId = memoize(({ callId }: ToolCall) => (LEGAL_CALL_ID.test(callId) ? callId : `call_${digest(callId)}`));
+const legalId = ({ callId }: ToolCall) => (LEGAL_CALL_ID.test(callId) ? callId : `call_${digest(callId)}`);
 const renamed = memoizeWith((item: ToolCall | ToolResult, callId: string): Item => amended(item, { callId }));
 const withCallId = (item: ToolCall | ToolResult, id: string) => (item.callId === id ? item : renamed(item, id));
 

@@ -1,18 +1,18 @@
 import { memoize } from "../conversation/memoize.ts";
-import { RawJson, type Text } from "../conversation/text.ts";
+import type { RawJson, Text } from "../conversation/text.ts";
 import { Json } from "../wire/json.ts";
-import { patchJson, type Writable, writeJson } from "../wire/json-write.ts";
+import { JsonText, patchJson, type Writable } from "../wire/json-write.ts";
 import { asFields, asList, type Fields } from "../wire/unknown.ts";
 
 /**
  * A call's input, for a protocol that holds it as a JSON object. Input that is not one is wrapped instead of refused:
  * it is in the history for good, and the model should see what it got wrong.
  */
-export function inputObject(input: Text): RawJson {
+export function inputObject(input: Text): Writable {
   const text = String(input);
-  if (text.trim() === "") return writeJson({});
+  if (text.trim() === "") return {};
   const json = parseObject(text);
-  return json === undefined ? writeJson({ invalid_json: text }) : RawJson.lasting(json.toString());
+  return json === undefined ? { invalid_json: text } : new JsonText(json.toString());
 }
 
 /** Undefined unless the text is one JSON object. */

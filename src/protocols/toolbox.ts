@@ -84,7 +84,7 @@ export class Toolbox {
   }
 
   flatten(item: ToolCall | ToolResult): Item {
-    return flattened(item, this);
+    return this.#isFlat(item) ? item : flattened(item, this);
   }
 
   /** A target's call, as the client declared the tool. One to a tool that was never declared stays as it is. */
@@ -102,6 +102,12 @@ export class Toolbox {
     const known = this.#byFlatName.get(name);
     if (this.#defers && known?.deferred) return { type: "tool_reference", name };
     return { type: "text", text: `The tool ${name} is now available.` };
+  }
+
+  #isFlat(item: ToolCall | ToolResult): boolean {
+    if ((item.kind ?? "function") !== "function") return false;
+    if (item.type === "tool_result") return !item.parts.some(({ type }) => type === "tool_reference");
+    return item.namespace === undefined && this.nameOf(item) === item.name;
   }
 
   #isFrom(sources: readonly (readonly Tool[])[]): boolean {
@@ -122,12 +128,9 @@ function asFunction(tool: CallableTool, name: string, deferred: boolean): Functi
 const flattened = memoizeWith((item: ToolCall | ToolResult, toolbox: Toolbox): Item => {
   if (item.type === "tool_call") {
     const name = toolbox.nameOf(item);
-    if (item.kind === "function" && item.namespace === undefined && name === item.name) return item;
     const input = item.kind === "custom" ? writeJson({ input: item.input }).toString() : item.input;
     return { ...item, kind: "function", name, namespace: undefined, input, wire: undefined };
   }
-  const isPlain = (item.kind ?? "function") === "function" && !item.parts.some(({ type }) => type === "tool_reference");
-  if (isPlain) return item;
   const found = item.tools?.filter(isCallable).map((tool) => toolbox.reference(tool)) ?? [];
   const parts = [
     ...item.parts.map((part) => (part.type === "tool_reference" ? toolbox.reference(part) : part)),

@@ -45,6 +45,11 @@ export class Barrier {
     if (free < events.length) this.#waiting = this.#waiting.concat(events.slice(free));
   }
 
+  /** Whether `flush` has anything to do. Between deltas it has not, and even a wait for nothing takes time. */
+  get needsFlush(): boolean {
+    return this.#waiting.length > 0 || this.#clientBehind !== undefined;
+  }
+
   /** Lets out what waits, and then waits for a slow client, which slows the provider in turn. */
   async flush(): Promise<void> {
     if (this.#options.streams && this.#waiting.length > 0) {

@@ -129,7 +129,7 @@ export class Step {
       const last = events.at(-1);
       // The last items wait for the ending, to share its commit.
       if (last?.type === "end") return this;
-      await barrier.flush();
+      if (barrier.needsFlush) await barrier.flush();
       if (last?.type === "failed") {
         const { failure, frame } = last;
         throw new FailureError(failure.kind === "state_refused" ? { ...failure, frame } : failure);

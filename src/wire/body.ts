@@ -1,6 +1,6 @@
 import { invalidRequest } from "../conversation/failure.ts";
 import { Json, missing } from "./json.ts";
-import { OPEN_ARRAY, OPEN_OBJECT, Scanner } from "./json-scan.ts";
+import { OPEN_ARRAY, OPEN_OBJECT, Scanner, type Tape } from "./json-scan.ts";
 
 /** New entries share a block of memory up to this size. Any one of them keeps it all alive. */
 const BLOCK_BYTES = 32 * 1024;
@@ -79,7 +79,7 @@ function readHistory(scanner: Scanner, path: string, earlier: readonly Json[]): 
   const keepFresh = () => {
     if (fresh.slots.length === 0) return;
     const block = copyOf(scanner.bytes, fresh.start, fresh.end);
-    const tape = new Uint32Array(scanner.takeTape());
+    const tape = compacted(scanner.takeTape(), block.length);
     for (const slot of fresh.slots.splice(0)) entries.push(new Json(block, tape, entries.length, list, slot));
   };
   for (let more = scanner.enter(); more; more = scanner.more(OPEN_ARRAY)) {
@@ -106,6 +106,11 @@ function skipKnown(scanner: Scanner, known: Json | undefined): Json | undefined 
   if (scanner.bytes.compare(known.bytes, known.start, known.end, scanner.position, end) !== 0) return undefined;
   scanner.position = end;
   return known;
+}
+
+/** No number in a tape is greater than its own length or that of its bytes. */
+function compacted(tape: readonly number[], bytes: number): Tape {
+  return Math.max(tape.length, bytes) <= 0xffff ? new Uint16Array(tape) : new Uint32Array(tape);
 }
 
 /** A buffer from Node's pool would keep others' leavings alive. */

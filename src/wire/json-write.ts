@@ -1,8 +1,18 @@
 import { EncodedText, RawJson } from "../conversation/text.ts";
 import { Json } from "./json.ts";
 
+/** A small value that is JSON already. The caller vouches for that. Unlike bytes, it needs no buffer of its own to last. */
+export class JsonText {
+  readonly json: string;
+
+  constructor(json: string) {
+    this.json = json;
+  }
+}
+
 /** JSON in which any value may still be bytes. As in `JSON.stringify`, an undefined member is left out. */
-export type Writable = null | boolean | number | string | RawJson | EncodedText | readonly Writable[] | WritableObject;
+export type Writable =
+  null | boolean | number | string | RawJson | EncodedText | JsonText | readonly Writable[] | WritableObject;
 
 export interface WritableObject {
   readonly [key: string]: Writable | undefined;
@@ -26,6 +36,7 @@ export function patchJson(object: RawJson, changes: WritableObject): RawJson {
 
 /** Text that is its own JSON once it is quoted. */
 const PLAIN = /^[ !#-[\]-~]*$/;
+const NOT_ASCII = /[\x80-\uffff]/;
 
 export class Writer {
   /** All that is not copied. It is ASCII, so that its length is its size. */
@@ -45,6 +56,7 @@ export class Writer {
     else if (typeof value !== "object" || value === null) this.#text += JSON.stringify(value);
     else if (value instanceof RawJson) this.#copy(value);
     else if (value instanceof EncodedText) this.#copy(value.json);
+    else if (value instanceof JsonText) this.#json(value.json);
     else if (isList(value)) this.elements(value);
     else this.members(Object.keys(value), Object.values(value));
   }
@@ -105,7 +117,12 @@ export class Writer {
 
   #string(value: string): void {
     if (PLAIN.test(value)) this.#text += `"${value}"`;
-    else this.#copy(RawJson.of(JSON.stringify(value)));
+    else this.#json(JSON.stringify(value));
+  }
+
+  #json(json: string): void {
+    if (NOT_ASCII.test(json)) this.#copy(RawJson.of(json));
+    else this.#text += json;
   }
 
   #copy(raw: RawJson): void {

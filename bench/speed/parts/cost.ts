@@ -8,18 +8,18 @@ import { type Lane, laneOf } from "../thread.ts";
 import { nameOf, type Sample, SIZES, Trial, type Workload } from "../workload.ts";
 
 const PACE_MS = 2;
-const WARM_UP_TURNS = { "4KB": 1_200, "400KB": 480 } as const;
+const WARM_UP_TURNS = { "4KB": 2_000, "400KB": 480, cold: 600 } as const;
 
 /** Most goes to the workloads that have a target. */
 const EFFORT: Readonly<Record<string, Effort>> = {
-  "growing-4KB": { turns: 100, rounds: 1 },
-  "growing-400KB": { turns: 96, rounds: 3, peerRounds: 2 },
-  "growing-4MB": { turns: 24, rounds: 3 },
-  "cold-4KB": { turns: 100, rounds: 1 },
-  "cold-400KB": { turns: 48, rounds: 3 },
-  "cold-4MB": { turns: 8, rounds: 1 },
-  "growing-400KB-paced": { turns: 32, rounds: 1 },
-  "cold-400KB-paced": { turns: 16, rounds: 1 },
+  "growing-4KB": { turns: 50, rounds: 4, peerRounds: 2 },
+  "growing-400KB": { turns: 24, rounds: 20, peerRounds: 8 },
+  "growing-4MB": { turns: 40, rounds: 4 },
+  "cold-4KB": { turns: 50, rounds: 4, peerRounds: 2 },
+  "cold-400KB": { turns: 24, rounds: 16, peerRounds: 2 },
+  "cold-4MB": { turns: 4, rounds: 3 },
+  "growing-400KB-paced": { turns: 64, rounds: 2 },
+  "cold-400KB-paced": { turns: 16, rounds: 4 },
 };
 
 /** One route's samples of one workload. */
@@ -43,7 +43,7 @@ export async function cost(run: Run): Promise<Findings> {
   progress("cost: warming up");
   for (const size of ["4KB", "400KB"] as const)
     await warmUp(trialsOf({ kind: "growing", size, paced: false }), WARM_UP_TURNS[size] * scale);
-  await warmUp(trialsOf({ kind: "cold", size: "400KB", paced: false }), 100 * scale);
+  await warmUp(trialsOf({ kind: "cold", size: "400KB", paced: false }), WARM_UP_TURNS.cold * scale);
 
   const results = new Map<string, Row[]>();
   for (const workload of run.workloads) {

@@ -33,8 +33,8 @@ export async function overhead(run: Run): Promise<Findings> {
     }),
   );
   progress("overhead: measuring");
-  await warmUp(rows.flat(), 720 * scale);
-  const samples = await compare(rows.flat(), { turns: 72 * scale, rounds: 3 });
+  await warmUp(rows.flat(), 1_440 * scale);
+  const samples = await compare(rows.flat(), { turns: 24 * scale, rounds: 12 });
   for (const subject of subjects) await subject.stop();
 
   const costs = rows.map((trials) => trials.map((trial) => samples.get(trial)?.cpuMsPerTurn ?? Number.NaN));

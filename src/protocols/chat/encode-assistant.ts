@@ -1,4 +1,5 @@
 import type { Item, Message, Reasoning, ToolCall } from "../../conversation/items.ts";
+import { joinedMap } from "../../conversation/sections.ts";
 import { isBlank, type RawJson } from "../../conversation/text.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, type WritableObject } from "../../wire/json-write.ts";
@@ -17,7 +18,7 @@ export function encodeAssistant(step: readonly Item[], quirks: ChatQuirks): Writ
   if (entry?.items.length === step.length && entry.items.every((item, at) => item === step[at])) {
     return fallback === undefined ? entry.json : patchJson(entry.json, fallback);
   }
-  const texts = messages.flatMap((message) => textsOf(message.parts)).filter((text) => text.length > 0);
+  const texts = joinedMap(messages, (message) => textsOf(message.parts)).filter((text) => text.length > 0);
   if (texts.length === 0 && calls.length === 0) return undefined;
   const members = {
     role: "assistant",
@@ -39,6 +40,12 @@ type ReasoningMembers = {
   reasoning_details: Writable | undefined;
 };
 
+const NO_REASONING: ReasoningMembers = {
+  reasoning_content: undefined,
+  reasoning: undefined,
+  reasoning_details: undefined,
+};
+
 /**
  * Reasoning that came after the text is a second item, and extends the first. Reasoning that led to nothing but more
  * reasoning is what a failed reply left behind.
@@ -46,7 +53,9 @@ type ReasoningMembers = {
 function reasoningMembers(step: readonly Item[]): ReasoningMembers {
   const sources = step
     .filter((item, at): item is Reasoning => item.type === "reasoning" && step[at + 1]?.type !== "reasoning")
-    .flatMap(({ wire }) => (wire?.protocol === "chat" ? [Json.parse(wire.json)] : []));
+    .map(({ wire }) => (wire?.protocol === "chat" ? Json.parse(wire.json) : undefined))
+    .filter((source) => source !== undefined);
+  if (sources.length === 0) return NO_REASONING;
   const plain = (key: string) => {
     const texts = sources.flatMap((source) => source.get(key)?.text() ?? []);
     return texts.length > 0 ? joinTexts(texts, "") : undefined;

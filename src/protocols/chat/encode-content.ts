@@ -1,4 +1,5 @@
 import type { Part } from "../../conversation/items.ts";
+import { joinedMap } from "../../conversation/sections.ts";
 import type { Text } from "../../conversation/text.ts";
 import type { WritableObject } from "../../wire/json-write.ts";
 import { encodeMediaUrl } from "../data-url.ts";
@@ -9,7 +10,7 @@ export function isMedia(part: Part): boolean {
 }
 
 export function textsOf(parts: readonly Part[]): Text[] {
-  return parts.flatMap((part) => (part.type === "text" || part.type === "refusal" ? [part.text] : []));
+  return joinedMap(parts, (part) => (part.type === "text" || part.type === "refusal" ? [part.text] : []));
 }
 
 /** One string wherever that will do, since text-only servers refuse an array of parts. */

@@ -1,5 +1,6 @@
 import { type Item, isFromModel, type Message, type ToolResult } from "../../conversation/items.ts";
 import type { ModelRequest } from "../../conversation/request.ts";
+import { joinedMap } from "../../conversation/sections.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, type WritableObject } from "../../wire/json-write.ts";
 import { sectionEncoder } from "../encode-sections.ts";
@@ -57,9 +58,9 @@ function endOfStep(items: readonly Item[], start: number): number {
 }
 
 function encodeStep(step: readonly Item[], quirks: ChatQuirks): Encoded {
-  const losses = step.flatMap((item) => {
+  const losses = joinedMap(step, (item) => {
     if (item.wire?.protocol === "chat" || item.type === "tool_call" || item.type === "reasoning") return [];
-    return item.type === "message" ? lossesIn(item.parts, false) : `item:${item.type}`;
+    return item.type === "message" ? lossesIn(item.parts, false) : [`item:${item.type}`];
   });
   if (lacksReasoning(step, quirks)) losses.push("reasoning:missing");
   return { message: encodeAssistant(step, quirks), losses };

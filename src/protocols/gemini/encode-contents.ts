@@ -1,5 +1,6 @@
 import type { Item, Message, Part, ToolCall, ToolResult } from "../../conversation/items.ts";
 import { isFromModel, isInstruction } from "../../conversation/items.ts";
+import { joinedMap } from "../../conversation/sections.ts";
 import type { RawJson, Text } from "../../conversation/text.ts";
 import type { Writable, WritableObject } from "../../wire/json-write.ts";
 import { sectionEncoder } from "../encode-sections.ts";
@@ -109,7 +110,7 @@ class Contents {
 
 function encodeMessage(message: Message): Encoded {
   const losses: string[] = [];
-  const parts = (isInstruction(message) ? asUserMessage(message) : message).parts.flatMap((part) =>
+  const parts = joinedMap((isInstruction(message) ? asUserMessage(message) : message).parts, (part) =>
     encodePart(part, losses),
   );
   if (message.signature !== undefined) {
@@ -126,8 +127,8 @@ function callPart(call: ToolCall, withId: boolean, thoughtSignature: string | un
 /** A response repeats its call's name, which the result alone does not know. */
 function responseOf(result: ToolResult, name: string | undefined, quirks: GeminiQuirks) {
   const losses: string[] = [];
-  const parts = result.parts.flatMap((part) => encodePart(part, losses));
-  const texts = parts.flatMap((part) => (part.text === undefined ? [] : [part.text as Text]));
+  const parts = joinedMap(result.parts, (part) => encodePart(part, losses));
+  const texts = joinedMap(parts, (part) => (part.text === undefined ? [] : [part.text as Text]));
   const inner = quirks.mediaInResults ? parts.filter((part) => part.inlineData !== undefined) : [];
   const beside = parts.filter((part) => part.text === undefined && !inner.includes(part));
   if (beside.length > 0) texts.push("[The result's attachments follow.]");

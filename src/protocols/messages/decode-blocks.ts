@@ -1,12 +1,12 @@
 import type { Item, MediaSource, OutputItem, Part, Wire, WireEntry } from "../../conversation/items.ts";
 import { memoize } from "../../conversation/memoize.ts";
 import { EFFORTS, type Effort } from "../../conversation/request.ts";
+import { joinedMap } from "../../conversation/sections.ts";
 import { tokenIn } from "../../conversation/tokens.ts";
 import type { Json } from "../../wire/json.ts";
 import { decodeTool } from "./decode-tools.ts";
 
-export interface DecodedEntry {
-  readonly items: readonly Item[];
+export interface DecodedEntry extends WireEntry {
   /** A system message may change the effort from there on. */
   readonly effort?: Effort;
 }
@@ -18,7 +18,8 @@ export const decodeEntry = memoize((json: Json): DecodedEntry => {
   const blocks = blocksOf(content);
   // Of its final length, since a list that grows gets room to spare, and this one is kept.
   const items = new Array<Item>(Math.max(1, blocks.length));
-  const entry: WireEntry = { json, items };
+  const effort = json.get("output_config")?.get("effort")?.string();
+  const entry = { json, items, effort: EFFORTS.find((known) => known === effort) };
   for (const [at, block] of blocks.entries()) {
     const wire: Wire = { protocol: "messages", json: block.raw(), entry };
     items[at] = role === "assistant" ? decodeOutput(block, wire) : decodeInput(block, role, wire);
@@ -26,8 +27,7 @@ export const decodeEntry = memoize((json: Json): DecodedEntry => {
   if (blocks.length === 0) {
     items[0] = { type: "message", role, parts: [], wire: { protocol: "messages", json: content ?? json, entry } };
   }
-  const effort = json.get("output_config")?.get("effort")?.string();
-  return { items, effort: EFFORTS.find((known) => known === effort) };
+  return entry;
 });
 
 /** A string stands for one text block. */
@@ -50,7 +50,7 @@ function decodeInput(block: Json, role: "user" | "system", wire: Wire): Item {
   return {
     type: "tool_result",
     callId: block.need("tool_use_id").string(),
-    parts: blocksOf(block.get("content")).flatMap(decodeParts),
+    parts: joinedMap(blocksOf(block.get("content")), decodeParts),
     isError: block.get("is_error")?.boolean(),
     wire,
   };

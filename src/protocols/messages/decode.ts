@@ -2,7 +2,7 @@ import { invalidRequest } from "../../conversation/failure.ts";
 import type { Item } from "../../conversation/items.ts";
 import { memoize } from "../../conversation/memoize.ts";
 import { type ClientRequest, EFFORTS, type Effort, type Settings } from "../../conversation/request.ts";
-import { joined, sectionMemo } from "../../conversation/sections.ts";
+import { joined, joinedMap, sectionMemo } from "../../conversation/sections.ts";
 import type { Text } from "../../conversation/text.ts";
 import type { ToolChoice } from "../../conversation/tools.ts";
 import type { Body } from "../../wire/body.ts";
@@ -57,7 +57,7 @@ const decodedSections = sectionMemo<Json, { items: Item[]; effort: Effort | unde
 
 function decodeEntries(section: readonly Json[]) {
   const entries = section.map(decodeEntry);
-  const items = entries.flatMap((entry) => entry.items);
+  const items = joinedMap(entries, (entry) => entry.items);
   return { items, effort: entries.findLast(({ effort }) => effort !== undefined)?.effort };
 }
 

@@ -1,5 +1,5 @@
 import type { Item, MediaSource, Part, Search, Wire } from "../../conversation/items.ts";
-import { memoize } from "../../conversation/memoize.ts";
+import { joinedMap } from "../../conversation/sections.ts";
 import { isBlank, type RawJson, type Text } from "../../conversation/text.ts";
 import { Json } from "../../wire/json.ts";
 import { OPEN_ARRAY, QUOTE } from "../../wire/json-scan.ts";
@@ -19,13 +19,11 @@ const NO_LOSSES: readonly string[] = [];
 const IMAGE_TYPES = new Set(["image/jpeg", "image/png", "image/gif", "image/webp"]);
 const TEXT_TYPE = /^text\/|^application\/(?:json|xml|x-yaml|yaml|javascript)$/;
 
-export const encodeItem = memoize((item: Item): EncodedItem => {
+export function encodeItem(item: Item): EncodedItem {
   if (item.wire?.protocol === "messages") return fromWire(item, item.wire);
   const losses: string[] = [];
-  // A list that has grown has room to spare, and this one is kept.
-  const blocks = build(item, losses).slice();
-  return { blocks, losses: losses.length > 0 ? losses : NO_LOSSES, verbatim: false };
-});
+  return { blocks: build(item, losses), losses, verbatim: false };
+}
 
 function fromWire(item: Item, { json }: Wire): EncodedItem {
   const same = (blocks: Block[]) => ({ blocks, losses: NO_LOSSES, verbatim: true });
@@ -49,16 +47,16 @@ function holds(block: RawJson, key: string, value: string): boolean {
 function build(item: Item, losses: string[]): Block[] {
   switch (item.type) {
     case "message":
-      return item.parts.flatMap((part) => encodePart(part, item.role !== "assistant", losses));
+      return joinedMap(item.parts, (part) => encodePart(part, item.role !== "assistant", losses));
     case "tool_call":
       return [{ type: "tool_use", id: item.callId, name: item.name, input: inputObject(item.input) }];
     case "tool_result": {
-      const parts = item.parts.flatMap((part) =>
+      const parts = joinedMap(item.parts, (part) =>
         part.type === "tool_reference"
-          ? { type: "tool_reference", tool_name: part.name }
+          ? [{ type: "tool_reference", tool_name: part.name }]
           : encodePart(part, true, losses),
       );
-      const content = parts.length > 0 ? parts.slice() : item.isError ? "The tool failed." : undefined;
+      const content = parts.length > 0 ? parts : item.isError ? "The tool failed." : undefined;
       return [{ type: "tool_result", tool_use_id: item.callId, content, is_error: item.isError || undefined }];
     }
     case "search":

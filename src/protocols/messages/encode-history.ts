@@ -1,19 +1,27 @@
 import { type Item, isFromModel, isInstruction, type Message, type WireEntry } from "../../conversation/items.ts";
 import { memoize } from "../../conversation/memoize.ts";
-import { joined } from "../../conversation/sections.ts";
+import { joinedMap } from "../../conversation/sections.ts";
 import { RawJson } from "../../conversation/text.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, writeJson } from "../../wire/json-write.ts";
 import { sectionEncoder } from "../encode-sections.ts";
 import { asUserMessage } from "../instruction-text.ts";
-import { type Block, encodeItem } from "./encode-blocks.ts";
+import { type Block, type EncodedItem, encodeItem } from "./encode-blocks.ts";
 import type { MessagesQuirks } from "./quirks.ts";
 
 /** The items that go out as one entry of `messages`. */
 export interface Entry {
   readonly role: "user" | "assistant" | "system";
-  readonly items: Item[];
+  readonly items: readonly Item[];
   /** The client's own message that some of them came from. */
+  readonly origin?: WireEntry;
+  readonly json: Writable;
+}
+
+interface Draft {
+  readonly role: Entry["role"];
+  readonly items: Item[];
+  readonly encoded: EncodedItem[];
   origin?: WireEntry;
 }
 
@@ -28,7 +36,7 @@ const demote = memoize((instruction: Message): Message => {
 });
 
 export const groupItems = sectionEncoder((items, quirks: MessagesQuirks, losses): Entry[] => {
-  const entries: Entry[] = [];
+  const entries: Draft[] = [];
   for (const given of items) {
     // Unsigned thinking is another provider's readable summary, which Anthropic would refuse.
     if (given.type === "reasoning" && given.seal === undefined && quirks.anthropic) continue;
@@ -37,13 +45,12 @@ export const groupItems = sectionEncoder((items, quirks: MessagesQuirks, losses)
     const item = demoted ? demote(given) : given;
     const encoded = encodeItem(item);
     for (const loss of encoded.losses) losses.add(loss);
-    if (encoded.blocks.length > 0 || encoded.verbatim) place(item, entries);
+    if (encoded.blocks.length > 0 || encoded.verbatim) place(item, encoded, entries);
   }
-  // A list that has grown has room to spare, and these are kept.
-  return entries.map(({ role, items, origin }) => ({ role, items: items.slice(), origin }));
+  return entries.map(finish);
 });
 
-function place(item: Item, entries: Entry[]): void {
+function place(item: Item, encoded: EncodedItem, entries: Draft[]): void {
   const role = roleOf(item);
   const origin = item.wire?.protocol === "messages" ? item.wire.entry : undefined;
   let at = entries.length - 1;
@@ -51,9 +58,10 @@ function place(item: Item, entries: Entry[]): void {
   if (item.spliced && role === "user") while (entries[at]?.role === "system" && at > 0) at--;
   const entry = entries[at];
   if (entry?.role !== role || (origin !== undefined && entry.origin !== undefined && origin !== entry.origin)) {
-    entries.splice(at + 1, 0, { role, items: [item], origin });
+    entries.splice(at + 1, 0, { role, items: [item], encoded: [encoded], origin });
   } else {
     entry.items.push(item);
+    entry.encoded.push(encoded);
     entry.origin ??= origin;
   }
 }
@@ -63,25 +71,28 @@ function roleOf(item: Item): Entry["role"] {
   return isFromModel(item) || item.type === "compaction" ? "assistant" : "user";
 }
 
-function blocksOf(items: readonly Item[]): Block[] {
-  return joined(items.map((item) => encodeItem(item).blocks));
+function finish(draft: Draft): Entry {
+  const { role, items, origin } = draft;
+  // A list that has grown has room to spare, and this one is kept.
+  return { role, items: items.slice(), origin, json: jsonOf(draft) };
 }
 
-export const writeEntry = memoize(({ role, origin, items }: Entry): Writable => {
-  if (origin === undefined) return { role, content: blocksOf(items) };
-  const whole =
-    items.length === origin.items.length &&
-    items.every((item, at) => item === origin.items[at] && encodeItem(item).verbatim);
-  return whole ? origin.json : { ...membersOf(origin), content: blocksOf(items) };
-});
-
-const membersOf = memoize((origin: WireEntry) => Object.fromEntries(Json.parse(origin.json).members()));
+function jsonOf({ role, items, encoded, origin }: Draft): Writable {
+  const isWhole =
+    items.length === origin?.items.length &&
+    items.every((item, at) => item === origin.items[at] && encoded[at]?.verbatim);
+  if (isWhole) return origin.json;
+  const content = joinedMap(encoded, ({ blocks }) => blocks);
+  return origin === undefined
+    ? { role, content }
+    : { ...Object.fromEntries(Json.parse(origin.json).members()), content };
+}
 
 export const BREAKPOINT = { type: "ephemeral" };
 
 /** Marks the entry's last block as the end of a prefix to cache. */
 export function writeCachedEntry(entry: Entry): Writable {
-  const content = blocksOf(entry.items);
+  const content = joinedMap(entry.items, (item) => encodeItem(item).blocks);
   content.push(marked(content.pop() ?? {}));
   return { role: entry.role, content };
 }

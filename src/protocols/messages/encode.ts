@@ -13,7 +13,6 @@ import {
   itemAt,
   loopOpensWithThinking,
   writeCachedEntry,
-  writeEntry,
 } from "./encode-history.ts";
 import { encodeSettings } from "./encode-settings.ts";
 import { encodeTools } from "./encode-tools.ts";
@@ -64,7 +63,7 @@ function relay(
   const members = patchMembers(request, wire, { quirks, budgetAllowed: loopOpensWithThinking(entries), losses });
   // At the top level the mark moves along by itself, and no entry's bytes have to change.
   if (quirks.anthropic && needsBreakpoint(request, wire.members, entries)) members.cache_control = BREAKPOINT;
-  return { body: { model: quirks.model, ...members, messages: entries.map(writeEntry) }, entries };
+  return { body: { model: quirks.model, ...members, messages: entries.map(({ json }) => json) }, entries };
 }
 
 /** A cache write costs extra, so a lone question, which nothing suggests will be continued, gets none. */
@@ -85,7 +84,7 @@ function translate(request: ModelRequest, quirks: MessagesQuirks, losses: Set<st
   // The API has a JSON mode only with a schema.
   if (request.settings.format?.type === "json") system.push(jsonInstruction(request.settings.format));
   const entries = groupItems(items, quirks, losses);
-  if (entries[0]?.role !== "user") entries.unshift({ role: "user", items: [OPENING] });
+  if (entries[0]?.role !== "user") entries.unshift(...groupItems([OPENING], quirks, losses));
   const tools = encodeTools(request.tools, quirks.anthropic);
   for (const loss of tools.losses) losses.add(loss);
   const context = { quirks, budgetAllowed: loopOpensWithThinking(entries), losses };
@@ -103,9 +102,7 @@ function translate(request: ModelRequest, quirks: MessagesQuirks, losses: Set<st
     ...settings,
     tools: tools.json,
     system: blocks.length > 0 ? blocks : undefined,
-    messages: entries.map((entry, at) =>
-      at === end || at === earlierEnd ? writeCachedEntry(entry) : writeEntry(entry),
-    ),
+    messages: entries.map((entry, at) => (at === end || at === earlierEnd ? writeCachedEntry(entry) : entry.json)),
   };
   const interleaves = quirks.interleavingBeta && settings.thinking?.type === "enabled";
   return { body, entries, beta: interleaves ? INTERLEAVING_BETA : undefined };

@@ -55,8 +55,12 @@ function buildResult({ kind, callId: call_id, parts, tools }: ToolResult, losses
   return { type: kind === "custom" ? "custom_tool_call_output" : "function_call_output", call_id, output };
 }
 
+/** A filtered list has room to spare, and this one is kept. */
 function buildParts(parts: readonly Part[], role: Role, losses: string[]): WritableObject[] {
-  return parts.map((part) => buildPart(part, role, losses)).filter((part) => part !== undefined);
+  return parts
+    .map((part) => buildPart(part, role, losses))
+    .filter((part) => part !== undefined)
+    .slice();
 }
 
 function buildPart(part: Part, role: Role, losses: string[]): WritableObject | undefined {

@@ -1,6 +1,7 @@
 import { FailureError } from "../../conversation/failure.ts";
 import type { Item, MediaSource, Part, ToolCall, ToolResult } from "../../conversation/items.ts";
 import { memoize } from "../../conversation/memoize.ts";
+import { joinedMap } from "../../conversation/sections.ts";
 import type { Text } from "../../conversation/text.ts";
 import { isCallable } from "../../conversation/tools.ts";
 import type { Json } from "../../wire/json.ts";
@@ -68,7 +69,10 @@ function unknown(name: string, fromModel: boolean): Item {
 }
 
 export function textsIn(parts: Json | undefined): Text[] {
-  return parts?.list().flatMap((part) => part.get("text")?.text() ?? []) ?? [];
+  return joinedMap(parts?.list() ?? [], (part) => {
+    const text = part.get("text");
+    return text === undefined ? [] : [text.text()];
+  });
 }
 
 function decodeCall(json: Json, kind: ToolCall["kind"], input: Text): ToolCall {

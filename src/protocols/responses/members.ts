@@ -1,6 +1,6 @@
 import { EncodedText, RawJson } from "../../conversation/text.ts";
 import { Json } from "../../wire/json.ts";
-import type { Writable, WritableObject } from "../../wire/json-write.ts";
+import { JsonText, type Writable, type WritableObject } from "../../wire/json-write.ts";
 
 /** An object's members, whether it is still bytes or not. Undefined for any other value. */
 export function membersOf(value: Writable | undefined): WritableObject | undefined {
@@ -8,7 +8,8 @@ export function membersOf(value: Writable | undefined): WritableObject | undefin
     const json = Json.parse(value);
     return json.kind === "object" ? Object.fromEntries(json.members()) : undefined;
   }
-  if (typeof value !== "object" || value === null || value instanceof EncodedText) return undefined;
+  if (typeof value !== "object" || value === null || value instanceof EncodedText || value instanceof JsonText)
+    return undefined;
   return Array.isArray(value) ? undefined : (value as WritableObject);
 }
 

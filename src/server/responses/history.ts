@@ -76,7 +76,9 @@ const referringSections = sectionMemo<Json, string[]>();
 /** `thread` is set if any was found. A reference that is not found stays, for the decoder to refuse. */
 async function resolveReferences(services: Services, tenant: string, body: Body): Promise<Past> {
   const history = ownInput(body);
-  const ids = joined(referringSections(history, [], (section) => section.flatMap((entry) => referenceIn(entry) ?? [])));
+  const ids = joined(
+    referringSections(history, [], (section) => section.map(referenceIn).filter((id) => id !== undefined)),
+  );
   if (ids.length === 0) return { history, thread: undefined };
   const found = await loadItems(services, tenant, ids);
   const stored = history.map((entry) => found.get(referenceIn(entry) ?? ""));
