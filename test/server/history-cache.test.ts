@@ -49,6 +49,13 @@ test("a long history that comes out of nowhere takes the room of others only onc
   expect(reused(parse(cache, history("quiet", 60), { thread: "quiet" }), quiet)).toBe(0);
 });
 
+test("after many long histories that never came again, a new one is kept from its second request on", () => {
+  const cache = createHistoryCache(64 * MIB);
+  for (let n = 0; n < 64; n++) parse(cache, history(`once-${n}`, 65), { thread: `once-${n}` });
+  const [first, second, third] = [70, 72, 74].map((steps) => parse(cache, history("new", steps), { thread: "new" }));
+  expect([reused(second, first), reused(third, second)]).toEqual([0, 72]);
+});
+
 test("tenants share nothing, even under the same thread id", () => {
   const cache = createHistoryCache(64 * MIB);
   const first = parse(cache, history("main", 5), { thread: "t" });

@@ -78,6 +78,22 @@ describeOn("sqlite", "the store's file", (stores) => {
     connection.close();
   });
 
+  test("every write waits for the disk, except entering a thread without a no-store mark", async () => {
+    const { place } = await written();
+    await withSql(place, async (sql) => {
+      await sql.run("CREATE TABLE seen (flushes INTEGER)");
+      await sql.run(`CREATE TRIGGER watch AFTER UPDATE ON threads
+        BEGIN INSERT INTO seen SELECT synchronous = 2 FROM pragma_synchronous; END`);
+    });
+    const store = await stores.open(place);
+    await store.enterThread(entrance("u"));
+    await store.commitTurn(commit("u"));
+    await store.enterThread(entrance("v", { noStore: true }));
+    await Promise.all([store.enterThread(entrance("w")), store.commitTurn(commit("u"))]);
+    const seen = (await select(place, "SELECT flushes FROM seen ORDER BY rowid")).map(({ flushes }) => flushes);
+    expect(seen).toEqual([0, 1, 1, expect.any(Number), 1]);
+  });
+
   test("a write that waits for another process's lock holds up neither reads nor scans", async () => {
     const { place, file } = await written();
     const store = await stores.open(place);

@@ -139,3 +139,36 @@ test("a data URL comes apart and back together, also where its slashes are escap
   });
   fc.assert(property, seeded);
 });
+
+test("every byte at every place in a string is taken as JSON.parse takes it", () => {
+  const disagreements = [];
+  const read = (parse: () => unknown) => {
+    try {
+      return parse();
+    } catch {
+      return undefined;
+    }
+  };
+  for (let byte = 0; byte < 256; byte++) {
+    for (let at = 1; at < 20; at++) {
+      const bytes = Buffer.from('"n!#]n é]!#nnn]!#nn"').fill(byte, at, at + 1);
+      if (read(() => Json.parse(bytes).size) !== read(() => JSON.parse(`${bytes}`) && bytes.length))
+        disagreements.push([byte, at]);
+    }
+  }
+  expect(disagreements).toEqual([]);
+});
+
+test.each([
+  ["bytes", { text: "x".repeat(70_000), last: 1 }],
+  ["values", { list: Array(25_000).fill(0), last: 1 }],
+])("an entry with very many %s is read to its end", (_, entry) => {
+  const { history } = parseBody(Buffer.from(JSON.stringify({ input: [entry, entry] })), "input");
+  expect(history!.map((json) => json.need("last").number())).toEqual([1, 1]);
+});
+
+test("a string of many megabytes is written whole", () => {
+  for (const text of ["x".repeat(8e6), `${"x".repeat(8e6)}é\n`]) {
+    expect(writeJson({ text }).toString() === JSON.stringify({ text })).toBe(true);
+  }
+});

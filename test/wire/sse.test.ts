@@ -37,3 +37,8 @@ test("a last event without its blank line is handed over when the stream ends", 
   expect(reader.read(Buffer.from("data: 1\n\ndata: 2"))).toEqual([{ data: "1" }]);
   expect(reader.finish()).toEqual({ data: "2" });
 });
+
+test("a batch of any size is written whole, and a later one does not change it", () => {
+  const batches = [100, 170_000, 600_000].map((length) => [{ data: "→".repeat(length) }, { data: `${length}` }]);
+  expect(batches.map(formatSse).map((bytes) => new SseReader().read(bytes))).toEqual(batches);
+});
