@@ -1,9 +1,10 @@
 import { PerformanceObserver } from "node:perf_hooks";
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
 
-const LARGE_HEAP_BYTES = 128 * 1024 * 1024;
-/** How far the heap may grow between full collections. Growth saves much time while it is small, and wastes memory later. */
-const GROWTH_PERCENT = { small: 200, large: 20 };
+/** Until the heap and the buffers together near this, memory is spent to make full collections rare. */
+const BUDGET_BYTES = 380 * 1024 * 1024;
+/** How far the heap may grow between full collections, however little or much of the budget is left. */
+const GROWTH_PERCENT = { least: 20, most: 200 };
 
 /** Fits V8's collector to a process that keeps some histories for hours and drops others at once. */
 export function tuneHeap(): void {
@@ -11,7 +12,9 @@ export function tuneHeap(): void {
   setFlagsFromString("--no-allocation-site-pretenuring");
   let percent: number | undefined;
   const adjust = () => {
-    const due = getHeapStatistics().used_heap_size > LARGE_HEAP_BYTES ? GROWTH_PERCENT.large : GROWTH_PERCENT.small;
+    const { used_heap_size: heap, external_memory: buffers } = getHeapStatistics();
+    const room = Math.round((10 * (BUDGET_BYTES - heap - buffers)) / heap) * 10;
+    const due = Math.min(Math.max(room, GROWTH_PERCENT.least), GROWTH_PERCENT.most);
     if (due !== percent) setFlagsFromString(`--heap-growing-percent=${due}`);
     percent = due;
   };

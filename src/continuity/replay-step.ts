@@ -186,9 +186,11 @@ export class StepReplay {
     }
     if (recipient.issuer.protocol !== "responses") return item;
 
-    if (entry?.id !== undefined) item = withIssuedId(item, entry);
+    const takesIds = !recipient.native && this.#intact;
+    // A text's phase comes back with its id, and stays when the id goes.
+    if (entry?.id !== undefined && (takesIds || entry.phase !== undefined)) item = withIssuedId(item, entry);
     if (item.id === undefined) return item;
-    if (recipient.native || !this.#intact || tokenIn(item.id) !== undefined) return withoutId(item);
+    if (!takesIds || tokenIn(item.id) !== undefined) return withoutId(item);
     const restored = entry?.id !== undefined;
     const sent = this.#decisions.decide({ kind: "item_id", key, issuer, protocol: "responses", restored, position });
     if (sent === undefined) return withoutId(item);
