@@ -64,16 +64,18 @@ export class SseReader {
 
 const decoded = (latin1: string) => (NOT_ASCII.test(latin1) ? Buffer.from(latin1, "latin1").toString() : latin1);
 
+export function formatFrame({ event, data }: Frame): string {
+  const lines = data.includes("\n") ? data.replaceAll("\n", "\ndata: ") : data;
+  return event === undefined ? `data: ${lines}\n\n` : `event: ${event}\ndata: ${lines}\n\n`;
+}
+
 const SCRATCH = Buffer.allocUnsafeSlow(512 * 1024);
 /** The most bytes of UTF-8 that one unit of a string can need. */
 const BYTES_PER_UNIT = 3;
 
 /** Each is encoded by itself, for the reason that each is decoded by itself. */
 export function formatSse(frames: readonly Frame[]): Buffer {
-  const texts = frames.map(({ event, data }) => {
-    const lines = data.includes("\n") ? data.replaceAll("\n", "\ndata: ") : data;
-    return event === undefined ? `data: ${lines}\n\n` : `event: ${event}\ndata: ${lines}\n\n`;
-  });
+  const texts = frames.map(formatFrame);
   const most = texts.reduce((sum, text) => sum + text.length * BYTES_PER_UNIT, 0);
   if (most > SCRATCH.length) return Buffer.concat(texts.map((text) => Buffer.from(text)));
   let length = 0;
