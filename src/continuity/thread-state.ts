@@ -2,10 +2,10 @@ import { tokenIn } from "../conversation/tokens.ts";
 import type { Changes } from "../store/operations/commit.ts";
 import type { ThreadSnapshot } from "../store/operations/threads.ts";
 import type { FoundLedgerRow, LedgerRow, ThreadRecord, WithheldRow } from "../store/records/threads.ts";
+import { DAY_MS } from "../store/records/usage.ts";
 import { type Entry, entryOf } from "./entry.ts";
 import { type Splice, spliceOf } from "./splices.ts";
 
-export const DAY_MS = 86_400_000;
 const BYTES_PER_KEY = 300;
 const NOTHING_WITHHELD: ReadonlyMap<string, WithheldRow["reason"]> = new Map();
 

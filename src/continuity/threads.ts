@@ -4,6 +4,7 @@ import type { ClientRequest } from "../conversation/request.ts";
 import { mintToken } from "../conversation/tokens.ts";
 import type { ThreadEntrance, ThreadSnapshot } from "../store/operations/threads.ts";
 import type { InboxEntry, ThreadKey } from "../store/records/threads.ts";
+import { DAY_MS } from "../store/records/usage.ts";
 import type { Store } from "../store/store.ts";
 import { type Headers, header } from "../wire/headers.ts";
 import { entryOf } from "./entry.ts";
@@ -13,7 +14,7 @@ import { findOrigin, type Origin } from "./origin.ts";
 import { keysToLookUp } from "./replay.ts";
 import { applySplices, fitSplices, type Splice, spliceOf } from "./splices.ts";
 import { declaredThread, NO_STORE_HEADER, projectOf, runOf, storable } from "./thread-id.ts";
-import { DAY_MS, ThreadState } from "./thread-state.ts";
+import { ThreadState } from "./thread-state.ts";
 import { Transaction } from "./transaction.ts";
 
 const CACHE_THREADS = 2048;

@@ -1,5 +1,6 @@
 import { batchesOf } from "../store/operations/memory-rows.ts";
 import type { MemoryScope } from "../store/records/memory.ts";
+import { DAY_MS } from "../store/records/usage.ts";
 
 /** What to forget: memories by id, or those that match every one of the other fields. */
 export type Selection =
@@ -18,7 +19,6 @@ interface UpkeepStore {
 
 /** Small enough that a turn's commit never waits long behind it. */
 const BATCH = 20;
-const DAY_MS = 86_400_000;
 
 /** Resolves to how many memories went. Text that is named, by id or by its words, goes from every thread. */
 export async function forget(store: UpkeepStore, tenant: string, selection: Selection): Promise<number> {

@@ -1,8 +1,8 @@
 import { pruneMemory } from "../memory/upkeep.ts";
+import { DAY_MS } from "../store/records/usage.ts";
 import { RESPONSE_LIFETIME_MS } from "./responses/stored.ts";
 import type { Services } from "./services.ts";
 
-const DAY_MS = 86_400_000;
 const LEDGER_DAYS = 90;
 const FIRST_AFTER_MS = 30_000;
 const EVERY_MS = 3_600_000;

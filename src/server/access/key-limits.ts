@@ -2,10 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { FailureError } from "../../conversation/failure.ts";
 import type { Observer } from "../../observe/observer.ts";
 import type { ClientKey } from "../../store/records/keys.ts";
+import { DAY_MS } from "../../store/records/usage.ts";
 import type { Store } from "../../store/store.ts";
 import { requireValid } from "./access.ts";
 
-const DAY_MS = 86_400_000;
 const LEASE_MS = 30_000;
 /** A client's next request can overtake the release of its last one, above all on another node. */
 const OVERTAKE_WAITS_MS = [20, 80, 200];

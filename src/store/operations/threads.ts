@@ -1,10 +1,10 @@
 import type { InboxEntry, SpliceRow, ThreadKey, ThreadRecord, WithheldRow } from "../records/threads.ts";
+import { DAY_MS } from "../records/usage.ts";
 import { read, type Sql, scan, write } from "../sql.ts";
 import { lockThread, selectPending } from "./inbox.ts";
 import { list } from "./lists.ts";
 import { deleteThreadMemories } from "./memory-forget.ts";
 
-const DAY_MS = 86_400_000;
 const PRUNE_BATCH = 100;
 /** The tables whose rows mean nothing without their thread. */
 const OWNED = [
