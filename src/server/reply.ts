@@ -69,8 +69,9 @@ export function httpSink(response: ServerResponse): ReplySink {
  * Most events come alone, and Node makes four corked writes of each chunk, which is a tenth of a turn's cost. So once the
  * headers are out, and while nothing is queued, the chunk is framed here: RFC 9112, section 7.1. False if it was not sent.
  */
-function writeAlone({ socket, chunkedEncoding }: ServerResponse, frame: Frame): boolean {
-  if (!chunkedEncoding || !socket?.writable || socket.writableLength > 0) return false;
+function writeAlone({ socket, chunkedEncoding, writableLength }: ServerResponse, frame: Frame): boolean {
+  // The response's length, not the socket's: in Node 24 it holds a tick's chunks back itself.
+  if (!chunkedEncoding || !socket?.writable || writableLength > 0) return false;
   const text = formatFrame(frame);
   socket.write(`${Buffer.byteLength(text).toString(16)}\r\n${text}\r\n`);
   return true;

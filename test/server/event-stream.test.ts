@@ -40,6 +40,24 @@ test("events that come one by one are framed as chunks, and pipelined replies do
   expect(await bodiesOf(`${request}\r\n${request}Connection: close\r\n\r\n`)).toEqual([chunks, chunks]);
 });
 
+test("an event that comes alone never overtakes the headers or a batch, however soon it follows them", async () => {
+  const socket = await connectTo(async (sink) => {
+    let next = 0;
+    for (const wait of [() => {}, () => new Promise(process.nextTick), tick]) {
+      for (const count of [2, 1, 1, 3, 1]) {
+        sink.send(Array.from({ length: count }, () => ({ data: String(next++) })));
+        await wait();
+      }
+      await tick();
+    }
+    sink.close();
+  });
+  socket.write("GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n");
+  const text = Buffer.concat(await socket.toArray()).toString();
+  expect(text).toMatch(/^HTTP\/1\.1 200 OK/);
+  expect(text.match(/(?<=data: )\d+/g).map(Number)).toEqual([...Array(24).keys()]);
+});
+
 test("a client of HTTP/1.0, such as nginx by default, gets them bare", async () => {
   expect(await bodiesOf("GET / HTTP/1.0\r\n\r\n")).toEqual([EVENTS.join("")]);
 });
