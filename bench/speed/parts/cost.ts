@@ -10,15 +10,15 @@ import { nameOf, type Sample, SIZES, Trial, type Workload } from "../workload.ts
 const PACE_MS = 2;
 const WARM_UP_TURNS = { "4KB": 2_000, "400KB": 480, cold: 600 } as const;
 
-/** Most goes to the workloads that have a target. */
+/** Most goes to the workloads that have a target: a full collection costs as much as 100 turns, and falls on one route. */
 const EFFORT: Readonly<Record<string, Effort>> = {
   "growing-4KB": { turns: 50, rounds: 4, peerRounds: 2 },
-  "growing-400KB": { turns: 24, rounds: 20, peerRounds: 8 },
-  "growing-4MB": { turns: 40, rounds: 4 },
+  "growing-400KB": { turns: 24, rounds: 48, peerRounds: 8 },
+  "growing-4MB": { turns: 40, rounds: 10 },
   "cold-4KB": { turns: 50, rounds: 4, peerRounds: 2 },
   "cold-400KB": { turns: 24, rounds: 16, peerRounds: 2 },
   "cold-4MB": { turns: 4, rounds: 3 },
-  "growing-400KB-paced": { turns: 64, rounds: 2 },
+  "growing-400KB-paced": { turns: 64, rounds: 4 },
   "cold-400KB-paced": { turns: 16, rounds: 4 },
 };
 

@@ -34,7 +34,7 @@ export async function overhead(run: Run): Promise<Findings> {
   );
   progress("overhead: measuring");
   await warmUp(rows.flat(), 1_440 * scale);
-  const samples = await compare(rows.flat(), { turns: 24 * scale, rounds: 12 });
+  const samples = await compare(rows.flat(), { turns: 24 * scale, rounds: 36 });
   for (const subject of subjects) await subject.stop();
 
   const costs = rows.map((trials) => trials.map((trial) => samples.get(trial)?.cpuMsPerTurn ?? Number.NaN));
