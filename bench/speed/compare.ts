@@ -1,3 +1,4 @@
+import { digest } from "#dist/wire/digest.js";
 import { forgiving } from "./subject.ts";
 import type { Sample, Trial } from "./workload.ts";
 
@@ -21,7 +22,7 @@ export async function compare(
   const samples = new Map<Trial, Sample[]>(trials.map((trial) => [trial, []]));
   await growAncestors(trials);
   for (let round = 0; round < rounds; round++) {
-    for (const [trial, taken] of samples) {
+    for (const [trial, taken] of shuffled([...samples], round)) {
       const { subject } = trial.lane;
       if (subject.isPeer && round >= peerRounds) continue;
       // A peer's turns take several times as long, so fewer of them fill as many ticks of the clock.
@@ -38,6 +39,12 @@ export async function compare(
     firstDeltaMs: taken.flatMap((sample) => sample.firstDeltaMs),
   });
   return new Map([...samples].map(([trial, taken]) => [trial, summary(taken)]));
+}
+
+/** Full collections come at a steady beat. In a fixed order, they would fall on the same routes in every round. */
+function shuffled<Element>(list: readonly Element[], seed: number): Element[] {
+  const ranked = list.map((element, at) => ({ element, rank: digest(`${seed}:${at}`) }));
+  return ranked.sort((a, b) => (a.rank < b.rank ? -1 : 1)).map(({ element }) => element);
 }
 
 /** Side by side, since none of this is measured. */
