@@ -63,7 +63,9 @@ export function fitSplices(history: History, splices: readonly Splice[]): Fit {
       if (!isConfirmed && answered) fit.confirmed.push(splice.id);
     } else if (!isConfirmed && splice.origin !== null && positions.has(splice.origin)) {
       const next = itemAfter(splice.origin);
-      const rewound = splice.state === "delivered" && next !== undefined && !isFromModel(next);
+      // A message behind a tool's result proves nothing: it may have been there when the reply was asked for.
+      const isResult = history.items[positions.get(splice.origin) ?? -1]?.type === "tool_result";
+      const rewound = splice.state === "delivered" && !isResult && next !== undefined && !isFromModel(next);
       if (!rewound) fit.undelivered.push(splice.id);
     }
   }

@@ -37,6 +37,11 @@ export class ThreadState {
     this.refresh(snapshot);
   }
 
+  /** What to tell the store, so that it leaves out what this copy has. */
+  get known(): { epoch: string; revision: number } {
+    return { epoch: this.record.epoch, revision: this.record.revision };
+  }
+
   withheldFrom(scope: string): ReadonlyMap<string, WithheldRow["reason"]> {
     return this.#withheld.get(scope) ?? NOTHING_WITHHELD;
   }
@@ -75,7 +80,10 @@ export class ThreadState {
     if (added.length > 0 || changes.confirmed.length > 0) {
       const confirm = (splice: Splice): Splice =>
         changes.confirmed.includes(splice.id) ? { ...splice, state: "confirmed" } : splice;
-      this.splices = [...this.splices.map(confirm), ...added.map(({ entry, memoryIds, ...row }) => spliceOf(row))];
+      this.splices = [
+        ...this.splices.map(confirm),
+        ...added.map(({ entry, holder, memoryIds, ...row }) => spliceOf(row)),
+      ];
       for (const { items } of added) this.size += items.length * 2;
     }
     // The store may have cut from a recall round what was forgotten while it ran.

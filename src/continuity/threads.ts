@@ -32,6 +32,15 @@ export interface Arrival {
   title(history: History): string | undefined;
 }
 
+/** The inbox as a request found it. */
+interface Inbox {
+  /** The request's name in the store. */
+  readonly holder: string;
+  readonly pending: readonly InboxEntry[];
+  /** All of the thread's. They may be newer than `pending`, and show one of those entries to be adopted. */
+  readonly splices: readonly Splice[];
+}
+
 /** A request, joined to its thread. */
 export interface Joined {
   readonly transaction: Transaction;
@@ -41,7 +50,7 @@ export interface Joined {
   readonly keying: Keying;
   /** The splices that belong in this history. */
   readonly splices: readonly Splice[];
-  readonly pending: readonly InboxEntry[];
+  readonly inbox: Inbox;
   /** Undefined for a side request. */
   readonly run: string | undefined;
 }
@@ -80,18 +89,23 @@ export class Threads {
     // The search came before the snapshot, so it holds only if nothing has been committed to the thread.
     if (state.record.revision === 0) state.learn(state.entries, unknown, [], this.#now());
     let fit = fitSplices(history, state.splices);
-    if (run !== undefined && fit.undelivered.length > 0) {
-      await this.#store.withdrawSplices({ ...key, ids: fit.undelivered });
-      snapshot = (await this.#store.readThread(key)) ?? snapshot;
-      state = this.#remember(key, snapshot);
+    const holder = mintToken();
+    let mustTake = client.hints.purpose !== "side" && (snapshot.pending.length > 0 || fit.undelivered.length > 0);
+    // A second time, for what an earlier request adopted just before the first.
+    for (let times = 0; mustTake && times < 2; times++) {
+      const takeover = { ...key, holder, undelivered: fit.undelivered, known: state.known };
+      snapshot = (await this.#store.takeInbox(takeover)) ?? snapshot;
+      state = this.#remember(key, { ...snapshot, known: state });
       fit = fitSplices(history, state.splices);
+      mustTake = fit.undelivered.length > 0;
     }
+    const inbox = { holder, pending: snapshot.pending, splices: state.splices };
 
     const transaction = new Transaction(this.#store, state, this.#now);
     transaction.changes.confirmed.push(...fit.confirmed);
     await transaction.load(keysToLookUp(applySplices(history, fit.holding), headers));
     if (client.protocol === "chat") await transaction.load([joinedKeys(client.request.items).filter(Boolean)]);
-    return { transaction, history, keying, splices: fit.holding, pending: snapshot.pending, run };
+    return { transaction, history, keying, splices: fit.holding, inbox, run };
   }
 
   #cached({ tenant, thread }: ThreadKey): ThreadState | undefined {
@@ -120,7 +134,7 @@ export class Threads {
   ) {
     const { headers, client } = arrival;
     const state = this.#cached(key);
-    const known = state && { epoch: state.record.epoch, revision: state.record.revision };
+    const known = state?.known;
     const noStore = /^(1|true)$/i.test(header(headers, NO_STORE_HEADER) ?? "");
     const isCurrent = ({ record }: Pick<ThreadSnapshot, "record">) =>
       (record.noStore || !noStore) && (run === undefined || (record.running && record.runId === run));

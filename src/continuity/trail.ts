@@ -8,7 +8,7 @@ import { type Anchor, type Insertion, spliceRowOf } from "./splices.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** A splice in the making: all the items that are hidden under this object go into it. */
-export type Draft = Pick<NewSplice, "id" | "kind" | "origin" | "entry" | "memoryIds">;
+export type Draft = Pick<NewSplice, "id" | "kind" | "origin" | "entry" | "holder" | "memoryIds">;
 
 interface Mark {
   readonly item: Item;
@@ -98,8 +98,8 @@ export class Trail {
       const insertions = this.#marks.flatMap((mark, at): Insertion[] =>
         mark.draft === draft ? [{ anchor: this.#anchorOf(at, lastAnchor), items: [mark.item] }] : [],
       );
-      const { entry, memoryIds, ...splice } = draft;
-      staged.push({ ...spliceRowOf({ ...splice, state: "committed", insertions }), entry, memoryIds });
+      const { entry, holder, memoryIds, ...splice } = draft;
+      staged.push({ ...spliceRowOf({ ...splice, state: "committed", insertions }), entry, holder, memoryIds });
       this.#drafts.delete(draft);
       this.#staged.add(draft.id);
     }

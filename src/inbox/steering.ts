@@ -2,12 +2,10 @@ import { type Anchor, endOf, type Splice, spliceRowOf } from "../continuity/spli
 import type { Joined } from "../continuity/threads.ts";
 import type { Trail } from "../continuity/trail.ts";
 import { type Item, isFromModel, textMessage, textOf } from "../conversation/items.ts";
-import { mintToken } from "../conversation/tokens.ts";
 import { withoutBoilerplate } from "../memory/boilerplate.ts";
 import type { InboxEntry } from "../store/records/threads.ts";
 import type { Store } from "../store/store.ts";
 import { digest } from "../wire/digest.ts";
-import type { Claims } from "./claims.ts";
 import { dueAtCall, dueAtPrompt, dueAtStop } from "./due.ts";
 
 const messageOf = ({ text }: InboxEntry): Item => ({ ...textMessage("user", text), spliced: true });
@@ -19,13 +17,11 @@ const isUsersOwn = (item: Item) =>
 export class Steering {
   readonly #joined: Joined;
   readonly #store: Store;
-  readonly #claims: Claims;
-  readonly #taken = new Map<string, () => void>();
+  readonly #taken = new Set<string>();
 
-  constructor(joined: Joined, store: Store, claims: Claims) {
+  constructor(joined: Joined, store: Store) {
     this.#joined = joined;
     this.#store = store;
-    this.#claims = claims;
   }
 
   /**
@@ -33,7 +29,8 @@ export class Steering {
    * it again finds them in the same place.
    */
   atStart(): Splice[] {
-    const { history, pending, run } = this.#joined;
+    const { history, run } = this.#joined;
+    const { pending } = this.#joined.inbox;
     if (run === undefined || pending.length === 0) return [];
     const { items, keys } = history;
     const end = endOf(history);
@@ -52,29 +49,25 @@ export class Steering {
 
   /** Adds what is due to the reply's trail, for a follow-up to carry, and returns the messages. */
   async intoFollowUp(trail: Trail, moment: "call" | "stop"): Promise<Item[]> {
-    const { history, run, transaction } = this.#joined;
+    const { history, run, transaction, inbox } = this.#joined;
     if (run === undefined) return [];
-    const pending = await this.#store.pendingEntries(transaction.key);
+    const { holder } = inbox;
+    const pending = await this.#store.pendingEntries({ ...transaction.key, holder });
     const fresh = pending.filter((entry) => !this.#taken.has(entry.id));
     const origin = history.keys[endOf(history)] || null;
-    return this.#claim((moment === "stop" ? dueAtStop : dueAtCall)(fresh, run), mintToken()).map(({ entry, id }) => {
+    return (moment === "stop" ? dueAtStop : dueAtCall)(fresh, run).map((entry) => {
       const message = messageOf(entry);
-      trail.hide(message, { id, kind: "steering", origin, entry: entry.id });
+      trail.hide(message, { id: this.#take(entry, holder), kind: "steering", origin, entry: entry.id, holder });
       return message;
     });
   }
 
-  release(): void {
-    for (const release of this.#taken.values()) release();
-  }
-
   #splice(entries: readonly InboxEntry[], anchor: Anchor, origin: string | null): Splice[] {
-    const { transaction } = this.#joined;
-    // The inbox was read before the splices, so it may list as pending what they show to be adopted.
-    const isAdopted = (entry: InboxEntry) =>
-      transaction.state.splices.some(({ id }) => id.startsWith(this.#nameOf(entry)));
+    const { transaction, inbox } = this.#joined;
+    const isAdopted = (entry: InboxEntry) => inbox.splices.some(({ id }) => id.startsWith(this.#nameOf(entry)));
     const due = anchor.key === "" ? [] : entries.filter((entry) => !isAdopted(entry));
-    return this.#claim(due, `${anchor.side} ${anchor.key}`).map(({ entry, id }) => {
+    return due.map((entry) => {
+      const id = this.#take(entry, `${anchor.side} ${anchor.key}`);
       const insertions = [{ anchor, items: [messageOf(entry)] }];
       const splice = { id, kind: "steering", state: "committed", origin, insertions } as const;
       transaction.changes.splices.push({ ...spliceRowOf(splice), entry: entry.id });
@@ -82,16 +75,10 @@ export class Steering {
     });
   }
 
-  /** Stops at the first entry that another turn holds, so that no later one overtakes it. */
-  #claim(entries: readonly InboxEntry[], place: string): { entry: InboxEntry; id: string }[] {
-    const claimed = [];
-    for (const entry of entries) {
-      const release = this.#claims.take(this.#nameOf(entry), place);
-      if (release === undefined) break;
-      this.#taken.set(entry.id, release);
-      claimed.push({ entry, id: `${this.#nameOf(entry)}.${digest(place)}` });
-    }
-    return claimed;
+  /** Returns the id of the entry's splice. Two requests that choose the same place get the same one. */
+  #take(entry: InboxEntry, place: string): string {
+    this.#taken.add(entry.id);
+    return `${this.#nameOf(entry)}.${digest(place)}`;
   }
 
   #nameOf(entry: InboxEntry): string {

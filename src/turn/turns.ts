@@ -3,7 +3,6 @@ import type { History } from "../continuity/keys.ts";
 import { openingTexts, THREAD_HEADER } from "../continuity/thread-id.ts";
 import { type Joined, Threads } from "../continuity/threads.ts";
 import { FailureError, type FailureKind, failureOf } from "../conversation/failure.ts";
-import { Claims } from "../inbox/claims.ts";
 import { Steering } from "../inbox/steering.ts";
 import { withoutBoilerplate } from "../memory/boilerplate.ts";
 import { redactSecrets } from "../memory/redact.ts";
@@ -38,7 +37,6 @@ export interface TurnsOptions {
 
 export function createTurns({ store, current, observer, now }: TurnsOptions): Turns {
   const threads = new Threads(store, now);
-  const claims = new Claims();
 
   /** Finds the thread, plans the targets, and runs the turn. */
   async function answer(input: TurnInput, { config, router }: ReturnType<typeof current>, parts: Parts): Promise<void> {
@@ -74,13 +72,9 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
       affinity,
       estimateTokens: () => estimateTokens(client.request),
     });
-    const steering = new Steering(joined, store, claims);
-    try {
-      const context = { ...joined, input, config, store, recorder, signal, now };
-      await new Turn(context, { plan, outlet, steering, abort: (reason) => controller.abort(reason) }).run();
-    } finally {
-      steering.release();
-    }
+    const steering = new Steering(joined, store);
+    const context = { ...joined, input, config, store, recorder, signal, now };
+    await new Turn(context, { plan, outlet, steering, abort: (reason) => controller.abort(reason) }).run();
   }
 
   async function run(input: TurnInput): Promise<void> {

@@ -5,7 +5,7 @@ import { lastHistory, useWorld } from "../support/world.ts";
 import { post, states } from "./inbox.ts";
 
 const world = useWorld();
-const WRITES = ["admitEntry", "enterThread", "commitTurn", "markSplicesDelivered", "withdrawSplices"];
+const WRITES = ["admitEntry", "enterThread", "commitTurn", "markSplicesDelivered", "takeInbox"];
 const READS = ["readThread", "pendingEntries", "lookUpLedger"];
 
 /**

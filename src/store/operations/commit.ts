@@ -1,6 +1,7 @@
 import type { NewMemory } from "../records/memory.ts";
 import type { LedgerRow, SpliceRow, ThreadKey, WithheldRow } from "../records/threads.ts";
 import { type Sql, write } from "../sql.ts";
+import { holdsInbox } from "./inbox.ts";
 import { list } from "./lists.ts";
 import { type Capture, insertMemories, isNoStore } from "./memory-capture.ts";
 import { cutForgottenMemories } from "./memory-forget.ts";
@@ -11,6 +12,8 @@ export const POSITIONS_PER_REVISION = 1_000;
 export interface NewSplice extends SpliceRow {
   /** The inbox entry that it adopts. */
   readonly entry?: string;
+  /** Set if it may adopt the entry only while this request holds the inbox. */
+  readonly holder?: string;
   /** The memories that it shows. */
   readonly memoryIds?: readonly string[];
 }
@@ -39,7 +42,7 @@ export type Commit = ThreadKey & { readonly epoch: string; readonly at: number; 
 
 export type CommitResult =
   | { readonly outcome: "committed"; readonly revision: number }
-  /** `conflict`: an inbox entry was cancelled meanwhile, or adopted at another place. Nothing was written. */
+  /** `conflict`: an inbox entry was cancelled meanwhile, or has gone to another request. Nothing was written. */
   | { readonly outcome: "conflict" | "deleted" };
 
 export const commitTurn = write(async (sql, commit: Commit): Promise<CommitResult> => {
@@ -82,6 +85,7 @@ export const commitTurn = write(async (sql, commit: Commit): Promise<CommitResul
 /** A twin request may have adopted the entry already, which is no conflict if it chose the same place. */
 async function mayAdopt(sql: Sql, { tenant, thread }: ThreadKey, splice: NewSplice): Promise<boolean> {
   if (splice.entry === undefined) return true;
+  if (splice.holder !== undefined && !(await holdsInbox(sql, { tenant, thread }, splice.holder))) return false;
   const rows = await sql.all(
     "SELECT 1 FROM inbox WHERE tenant = ? AND thread = ? AND id = ? AND (state = 'pending' OR splice = ?)",
     [tenant, thread, splice.entry, splice.id],
@@ -153,25 +157,12 @@ export async function keepContent(
   }
 }
 
-type Splices = ThreadKey & { readonly ids: readonly string[] };
-
-export const markSplicesDelivered = write(async (sql, { tenant, thread, ids }: Splices) => {
-  await sql.run("UPDATE threads SET revision = revision + 1 WHERE tenant = ? AND id = ?", [tenant, thread]);
-  await sql.run(
-    `UPDATE splices SET state = 'delivered' WHERE tenant = ? AND thread = ? AND state = 'committed' AND id IN ${list(sql)}`,
-    [tenant, thread, JSON.stringify(ids)],
-  );
-});
-
-/** For splices whose reply never reached the client: they go, and the entries that they adopted are pending again. */
-export const withdrawSplices = write(async (sql, { tenant, thread, ids }: Splices) => {
-  await sql.run("UPDATE threads SET revision = revision + 1 WHERE tenant = ? AND id = ?", [tenant, thread]);
-  const withdrawn = await sql.all<{ id: string }>(
-    `DELETE FROM splices WHERE tenant = ? AND thread = ? AND state <> 'confirmed' AND id IN ${list(sql)} RETURNING id`,
-    [tenant, thread, JSON.stringify(ids)],
-  );
-  const where = `WHERE tenant = ? AND thread = ? AND splice IN ${list(sql)}`;
-  const values = [tenant, thread, JSON.stringify(withdrawn.map(({ id }) => id))];
-  await sql.run(`DELETE FROM splice_memories ${where}`, values);
-  await sql.run(`UPDATE inbox SET state = 'pending', splice = NULL, settled_at = NULL ${where}`, values);
-});
+export const markSplicesDelivered = write(
+  async (sql, { tenant, thread, ids }: ThreadKey & { ids: readonly string[] }) => {
+    await sql.run("UPDATE threads SET revision = revision + 1 WHERE tenant = ? AND id = ?", [tenant, thread]);
+    await sql.run(
+      `UPDATE splices SET state = 'delivered' WHERE tenant = ? AND thread = ? AND state = 'committed' AND id IN ${list(sql)}`,
+      [tenant, thread, JSON.stringify(ids)],
+    );
+  },
+);

@@ -25,7 +25,19 @@ export async function selectEntries(sql: Sql, { tenant, thread }: ThreadKey, con
 
 export const selectPending = (sql: Sql, key: ThreadKey) => selectEntries(sql, key, "AND state = 'pending'");
 
-export const pendingEntries = read(selectPending);
+/** Those that a follow-up of this request may adopt: none, once a later request has taken the inbox. */
+export const pendingEntries = read(async (sql, input: ThreadKey & { holder: string }) => {
+  const pending = await selectPending(sql, input);
+  return pending.length > 0 && (await holdsInbox(sql, input, input.holder)) ? pending : [];
+});
+
+export async function holdsInbox(sql: Sql, { tenant, thread }: ThreadKey, holder: string): Promise<boolean> {
+  const others = await sql.all(
+    "SELECT 1 FROM inbox WHERE tenant = ? AND thread = ? AND state = 'pending' AND holder <> ? LIMIT 1",
+    [tenant, thread, holder],
+  );
+  return others.length === 0;
+}
 
 export const listEntries = read((sql, key: ThreadKey) => selectEntries(sql, key));
 

@@ -1,7 +1,7 @@
 // Each export becomes a method of the store, so nothing but operations may be exported here.
 export { finishRefresh, leaseRefresh, readAccount, releaseRefresh, removeAccount, saveAccount } from "./accounts.ts";
 export { exportThread, importThreads } from "./archive.ts";
-export { commitTurn, markSplicesDelivered, withdrawSplices } from "./commit.ts";
+export { commitTurn, markSplicesDelivered } from "./commit.ts";
 export { admitEntry, cancelEntry, listEntries, pendingEntries } from "./inbox.ts";
 export {
   addKey,
@@ -21,6 +21,7 @@ export { ping, readMeta } from "./meta.ts";
 export * from "./pools.ts";
 export * from "./responses.ts";
 export * from "./settings.ts";
+export { takeInbox } from "./take-inbox.ts";
 export {
   deleteThread,
   enterThread,

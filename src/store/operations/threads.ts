@@ -36,7 +36,7 @@ export interface ThreadSnapshot {
   readonly state?: { readonly splices: readonly SpliceRow[]; readonly withheld: readonly WithheldRow[] };
 }
 
-type Known = { readonly known?: { readonly epoch: string; readonly revision: number } };
+export type Known = { readonly known?: { readonly epoch: string; readonly revision: number } };
 
 export async function selectThread(sql: Sql, { tenant, thread }: ThreadKey): Promise<ThreadRecord | undefined> {
   const [row] = await sql.all<Row>(`SELECT ${COLUMNS} FROM threads WHERE tenant = ? AND id = ?`, [tenant, thread]);
@@ -47,7 +47,7 @@ export async function selectThread(sql: Sql, { tenant, thread }: ThreadKey): Pro
  * These reads are not one transaction, and their order makes up for it. An entry adopted meanwhile shows both as pending
  * and as a splice, never as neither; and state newer than the record is only read again.
  */
-async function snapshotOf(sql: Sql, key: ThreadKey & Known): Promise<ThreadSnapshot | undefined> {
+export async function snapshotOf(sql: Sql, key: ThreadKey & Known): Promise<ThreadSnapshot | undefined> {
   const pending = await selectPending(sql, key);
   const record = await selectThread(sql, key);
   if (record === undefined) return undefined;

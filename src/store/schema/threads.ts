@@ -73,6 +73,7 @@ export function threadsSchema(dialect: Sql["dialect"]): string[] {
       run TEXT,
       state TEXT NOT NULL,
       splice TEXT,
+      holder TEXT,
       created_at BIGINT NOT NULL,
       settled_at BIGINT,
       digest TEXT NOT NULL,
