@@ -19,11 +19,14 @@ import { Transaction } from "./transaction.ts";
 
 const CACHE_THREADS = 2048;
 const CACHE_BYTES = 96 * 1024 * 1024;
+/** On a thread that others change faster than this, a request goes without the inbox. */
+const TAKEOVER_TRIES = 5;
 
 export interface Arrival {
   readonly tenant: string;
   readonly headers: Headers;
   readonly client: ClientRequest;
+  readonly signal: AbortSignal;
   /** Whether the client's folders are this machine's. One with a key may be anywhere, and must learn nothing of ours. */
   readonly isLocal: boolean;
   /** Whether a thread that begins now gets the recall tool. */
@@ -83,29 +86,43 @@ export class Threads {
     const run = client.hints.purpose === "turn" ? runOf(history, client.hints) : undefined;
 
     const inheritance = async () => this.#inheritance(arrival, history, (await origin()).thread, declared?.parent);
-    let snapshot: ThreadSnapshot = await this.#enter(arrival, key, history, run, inheritance);
+    const snapshot = await this.#enter(arrival, key, history, run, inheritance);
     const unknown = (await search)?.unknown ?? [];
-    let state = this.#remember(key, snapshot);
+    const found = this.#remember(key, snapshot);
     // The search came before the snapshot, so it holds only if nothing has been committed to the thread.
-    if (state.record.revision === 0) state.learn(state.entries, unknown, [], this.#now());
-    let fit = fitSplices(history, state.splices);
-    const holder = mintToken();
-    let mustTake = client.hints.purpose !== "side" && (snapshot.pending.length > 0 || fit.undelivered.length > 0);
-    // A second time, for what an earlier request adopted just before the first.
-    for (let times = 0; mustTake && times < 2; times++) {
-      const takeover = { ...key, holder, undelivered: fit.undelivered, known: state.known };
-      snapshot = (await this.#store.takeInbox(takeover)) ?? snapshot;
-      state = this.#remember(key, { ...snapshot, known: state });
-      fit = fitSplices(history, state.splices);
-      mustTake = fit.undelivered.length > 0;
-    }
-    const inbox = { holder, pending: snapshot.pending, splices: state.splices };
+    if (found.record.revision === 0) found.learn(found.entries, unknown, [], this.#now());
+    const { state, fit, inbox } = await this.#takeInbox(arrival, key, history, found, snapshot.pending);
 
     const transaction = new Transaction(this.#store, state, this.#now);
     transaction.changes.confirmed.push(...fit.confirmed);
     await transaction.load(keysToLookUp(applySplices(history, fit.holding), headers));
     if (client.protocol === "chat") await transaction.load([joinedKeys(client.request.items).filter(Boolean)]);
     return { transaction, history, keying, splices: fit.holding, inbox, run };
+  }
+
+  /** Takes over the pending entries, and those whose reply this history shows to be lost. Mostly there are none. */
+  async #takeInbox(
+    { client, signal }: Arrival,
+    key: ThreadKey,
+    history: History,
+    state: ThreadState,
+    pending: Inbox["pending"],
+  ) {
+    const holder = mintToken();
+    let fit = fitSplices(history, state.splices);
+    let isDue = client.hints.purpose !== "side" && (pending.length > 0 || fit.undelivered.length > 0);
+    for (let tries = 0; isDue && tries < TAKEOVER_TRIES; tries++) {
+      // The client may have asked again by now, and the reply that it got would look lost from here.
+      signal.throwIfAborted();
+      const takeover = { ...key, holder, undelivered: fit.undelivered, known: state.known };
+      const { taken, snapshot } = await this.#store.takeInbox(takeover);
+      if (snapshot === undefined) break;
+      state = this.#remember(key, { ...snapshot, known: state });
+      fit = fitSplices(history, state.splices);
+      pending = snapshot.pending;
+      isDue = !taken;
+    }
+    return { state, fit, inbox: { holder, pending, splices: state.splices } };
   }
 
   #cached({ tenant, thread }: ThreadKey): ThreadState | undefined {

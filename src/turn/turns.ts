@@ -56,6 +56,7 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
       tenant: caller.tenant,
       headers: caller.headers,
       client,
+      signal,
       isLocal: caller.keyId === undefined,
       recall: config.memory.enabled,
       title: titleOf,

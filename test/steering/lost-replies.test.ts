@@ -88,6 +88,43 @@ describe.each(["the same node", "another node"])("a retry on %s", (where) => {
   });
 });
 
+test.each(["during", "after"])(
+  "an abandoned request that wakes from a stall %s the retry does no harm",
+  async (when) => {
+    const sim = world.sims.responses;
+    const node = closing(await startGateway(undefined, { home: world.gateway.home }));
+    for (let step = 1; step <= 4; step++) {
+      const agent = await midRun();
+      await queue(agent, "A");
+      const [stalled, woken] = [gate(), gate()];
+      atStep(node.services, step, () => {
+        stalled.open();
+        return woken.opened;
+      });
+      const controller = new AbortController();
+      const abandoned = agent.fork({ baseUrl: node.url, signal: controller.signal }).step();
+      await stalled.opened;
+      controller.abort();
+      await abandoned;
+      await node.request("/healthz");
+      const wake = async () => {
+        woken.open();
+        // Each write waits for those before it, and so for whatever the abandoned request still does.
+        for (let turns = 0; turns < 3; turns++) await node.services.store.pruneThreads({ before: 0 });
+        return "One.";
+      };
+
+      sim.reply(when === "during" ? wake : "One.", "Two.");
+      expect((await agent.step()).ok, `step ${step}`).toBe(true);
+      await wake();
+      vi.restoreAllMocks();
+      await agent.run("Next.");
+      const said = [...LOOP, "assistant: One.", "user: A", "assistant: Two.", "user: Next."];
+      expect(lastHistory(sim), `step ${step}`).toEqual(said);
+    }
+  },
+);
+
 test("a request that its client has given up on unnoticed leaves the inbox to the retry", async () => {
   const sim = world.sims.responses;
   const agent = await midRun();
