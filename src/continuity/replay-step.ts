@@ -76,7 +76,7 @@ export class StepReplay {
     const entry = this.#ledger.get(key);
     if (entry === undefined) {
       if (this.#unknownFrom < 0) this.#unknownFrom = this.#output.length;
-      this.#placeLeads(item);
+      this.#placeLeads(this.#takeLeads(), true);
     } else {
       this.#restoreLeads(entry.before ?? [], position);
       this.#unknownFrom = -1;
@@ -85,28 +85,34 @@ export class StepReplay {
   }
 
   end(): void {
-    this.#placeLeads(undefined);
+    this.#placeLeads(this.#takeLeads(), false);
     if (this.#placed.length > 0) this.#placed = [];
     this.#unknownFrom = -1;
     this.#intact = true;
   }
 
-  #placeLeads(successor: Item | undefined): void {
-    if (this.#leads.length === 0) return;
+  #takeLeads(): readonly Lead[] {
     const leads = this.#leads;
-    this.#leads = [];
-    const followed = successor ? leads.length : leads.findLastIndex((lead) => lead.item?.type !== "reasoning");
+    if (leads.length > 0) this.#leads = [];
+    return leads;
+  }
+
+  #placeLeads(leads: readonly Lead[], hasSuccessor: boolean): void {
+    if (leads.length === 0) return;
+    const followed = hasSuccessor ? leads.length : leads.findLastIndex((lead) => lead.item?.type !== "reasoning");
     leads.forEach((lead, index) => {
       this.#place(lead, index > followed ? "no_successor" : undefined);
     });
   }
 
   #restoreLeads(before: readonly string[], position: number): void {
-    const leads = this.#leads;
-    if (leads.length > 0) this.#leads = [];
+    const leads = this.#takeLeads();
     // A Chat client's reasoning is a copy that it may have trimmed or merged. The ledger has the original.
     const copy = leads.find((lead) => lead.item?.wire?.protocol === "chat");
-    for (const lead of leads) if (lead !== copy && !before.includes(lead.key)) this.#place(lead);
+    const strays = leads.filter((lead) => lead !== copy && !before.includes(lead.key));
+    // A cut reply left them, unless they stand in for the listed ones, as when two replies came in the same words.
+    const isHere = (key: string) => this.#placed.includes(key) || leads.some((lead) => lead.key === key);
+    if (strays.length > 0) this.#placeLeads(strays, !before.every(isHere));
 
     // Text that the client has altered is unknown, but still belongs after the reasoning of its step.
     const missing = before.filter((key) => !this.#placed.includes(key));

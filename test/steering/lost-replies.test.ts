@@ -3,7 +3,7 @@ import { closing } from "../server/rig.ts";
 import type { Agent } from "../support/agents.ts";
 import { gate } from "../support/gate.ts";
 import { startGateway } from "../support/gateway.ts";
-import { lastHistory, useWorld } from "../support/world.ts";
+import { lastHistory, MODELS, useWorld } from "../support/world.ts";
 import { post, states } from "./inbox.ts";
 
 const world = useWorld();
@@ -174,3 +174,28 @@ test("an entry outlives a compaction that follows its lost reply", async () => {
   await agent.run("Next.");
   expect(lastHistory(world.sims.responses).at(-1)).toBe("user: A");
 });
+
+test.each(["messages", "chat"] as const)(
+  "reasoning that a cut follow-up left is never sent back (%s)",
+  async (upstream) => {
+    const sim = world.sims[upstream];
+    const agent = world.agent("responses", upstream);
+    sim.reply({ calls: [{ name: "ls" }] });
+    await agent.say("Go.").step();
+    await queue(agent, "A");
+    sim.reply({ reasoning: "Kept.", text: `Said by ${upstream}.` }, { reasoning: "Stray.", text: "Two." });
+    await agent.step();
+    // The client lost the reply's last item.
+    expect(agent.history.pop().type).toBe("message");
+    expect(agent.history.at(-1).type).toBe("reasoning");
+
+    world.sims.responses.reply({ calls: [{ name: "ls" }] });
+    agent.model = MODELS.responses;
+    await agent.step();
+    const sent = sim.requests.length;
+    agent.model = MODELS[upstream];
+    expect((await agent.step()).ok).toBe(true);
+    expect(sim.requests[sent].raw).toContain("Kept.");
+    expect(sim.requests[sent].raw).not.toContain("Stray.");
+  },
+);
