@@ -13,7 +13,12 @@ import { type Kind, readMarks, writeMark } from "./marks.ts";
 import { MODELS } from "./providers.ts";
 import { createRandom, type Random } from "./random.ts";
 
-const RUNS = 6;
+/** The runs of a conversation, the chance of each act, and the events that a hang-up comes within. */
+export const HABITS = {
+  usual: { runs: 6, hangUp: 0.04, hangUpWithin: 14, steer: 0.2, queue: 0.3, compact: 0.15 },
+  restless: { runs: 3, hangUp: 0.35, hangUpWithin: 30, steer: 0.6, queue: 0.6, compact: 0.3 },
+};
+
 /** The model ends a run with three replies in ten, so only a fault of the gateway keeps one going this long. */
 const MAX_STEPS = 80;
 const MAX_STEERING = 6;
@@ -26,6 +31,7 @@ const FRESH_CONNECTION = { connection: "close" };
 
 export interface World {
   readonly seed: number;
+  readonly habits: (typeof HABITS)[keyof typeof HABITS];
   readonly cluster: Cluster;
   readonly chaos: Chaos;
   readonly evidence: Evidence;
@@ -72,9 +78,9 @@ export class Session {
 
   async play(): Promise<void> {
     try {
-      for (let run = 0; run < RUNS && !this.#world.isOver(); run++) {
+      for (let run = 0; run < this.#world.habits.runs && !this.#world.isOver(); run++) {
         await this.#run(true);
-        if (this.#random.chance(0.15)) await this.#compact();
+        if (this.#random.chance(this.#world.habits.compact)) await this.#compact();
       }
       await this.#steering;
       // Whatever was acknowledged by now has to arrive within this run.
@@ -103,7 +109,7 @@ export class Session {
         if (!reply.ok) this.#recover(reply);
         return reply;
       });
-      if (mayBeSteered && this.#steered < MAX_STEERING && this.#random.chance(0.2)) this.#steer();
+      if (mayBeSteered && this.#steered < MAX_STEERING && this.#random.chance(this.#world.habits.steer)) this.#steer();
       if (reply.calls.length === 0) return;
     }
     throw new Stuck(`a run had not ended after ${MAX_STEPS} turns`);
@@ -148,9 +154,9 @@ export class Session {
   }
 
   async #request(agent: Agent, send: () => Promise<AgentReply>): Promise<AgentReply> {
-    const { cluster, chaos, evidence } = this.#world;
+    const { cluster, chaos, evidence, habits } = this.#world;
     const node = await cluster.pick(this.#random);
-    const leavesAt = this.#random.chance(0.04) ? this.#random.below(14) : -1;
+    const leavesAt = this.#random.chance(habits.hangUp) ? this.#random.below(habits.hangUpWithin) : -1;
     let [events, left] = [0, false];
     const options: Partial<AgentOptions> = {
       baseUrl: node.url,
@@ -183,7 +189,7 @@ export class Session {
   #steer(): void {
     const number = ++this.#steered;
     const random = createRandom(this.#world.seed, `${this.#name} steering ${number}`);
-    const kind = random.chance(0.3) ? "queue" : "steer";
+    const kind = random.chance(this.#world.habits.queue) ? "queue" : "steer";
     const entry = { id: `message-${number}`, text: `Also: ${this.#mark(kind, number)}`, delivery: kind };
     const post = () =>
       this.#world.cluster.api(random, `/api/threads/${this.#agent.thread}/inbox`, () => entry, this.#agent.apiKey);

@@ -6,7 +6,7 @@ import { type StoreName, startDatabase } from "./databases.ts";
 import { type Evidence, emptyEvidence } from "./evidence.ts";
 import { ACCOUNTS, type Providers, startProviders } from "./providers.ts";
 import { createRandom } from "./random.ts";
-import { Session, type World } from "./session.ts";
+import { HABITS, Session, type World } from "./session.ts";
 import { startTokenServer } from "./token-server.ts";
 
 export const DIST = fileURLToPath(new URL("../dist", import.meta.url));
@@ -22,6 +22,8 @@ export interface Settings {
   readonly agents: number;
   /** No conversation begins after this long. */
   readonly minutes: number;
+  /** Clients hang up, steer and compact far more often. */
+  readonly restless?: boolean;
   /** The build under test. */
   readonly dist?: string;
   /** Ends the run early, once the violations so far are enough. */
@@ -76,7 +78,8 @@ export async function torture(settings: Settings): Promise<Outcome> {
     await cluster.start();
     const tenants = await Promise.all(["red", "blue"].map((name) => createTenant(cluster, name)));
     await Promise.all(ACCOUNTS.map(logIn));
-    await runAgents(settings.agents, { seed, cluster, chaos, evidence, tenants, isOver });
+    const habits = settings.restless ? HABITS.restless : HABITS.usual;
+    await runAgents(settings.agents, { seed, habits, cluster, chaos, evidence, tenants, isOver });
   } finally {
     clearInterval(progress);
     await chaos.stop();
