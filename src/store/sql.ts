@@ -1,4 +1,4 @@
-export type SqlValue = string | number | null;
+export type SqlValue = string | number | Uint8Array | null;
 
 /**
  * One connection to either database. Statements are written once, in the SQL that SQLite and PostgreSQL share, with

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { startSimulator } from "../../src/simulator/index.ts";
@@ -10,8 +10,12 @@ import { startGateway } from "../support/gateway.ts";
 import { describeOn, describeStores, type Place, select } from "../support/stores.ts";
 
 // scripts/write-store-fixture.js writes one for each schema version. A released one is never written again.
-const versions = migrations.map((_, index) => `v${index + 1}`);
-const read = (name: string) => readFileSync(new URL(`../fixtures/stores/${name}`, import.meta.url));
+// Only the newest version may lack one, while it is unreleased and still changes.
+const fixture = (name: string) => new URL(`../fixtures/stores/${name}`, import.meta.url);
+const versions = migrations
+  .map((_, index) => `v${index + 1}`)
+  .filter((version, index) => index < migrations.length - 1 || existsSync(fixture(`${version}.json`)));
+const read = (name: string) => readFileSync(fixture(name));
 const unpack = (version: string, { dir }: Place) =>
   writeFileSync(sqliteFile(dir), gunzipSync(read(`${version}.db.gz`)));
 

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { isOutdated, migrate } from "../../src/store/migrate.ts";
 import { migrations } from "../../src/store/schema/index.ts";
+import { bytesType } from "../../src/store/schema/v2/dialect.ts";
 import { describeStores, select, withSql } from "../support/stores.ts";
 import { commit, entrance, entry } from "./samples.ts";
 
@@ -38,6 +39,16 @@ describeStores("the store", (stores) => {
     expect(results.map(({ status }) => status)).toEqual(["fulfilled", "rejected", "fulfilled"]);
     const found = await store.lookUpLedger({ tenant, thread: "t", keys: ["a", "b", "c", "d"] });
     expect(found.map(({ key }) => key).sort()).toEqual(["a", "d"]);
+  });
+
+  test("bytes come back as they went in", async () => {
+    const place = await stores.place();
+    const [{ data }] = await withSql(place, async (sql) => {
+      await sql.run(`CREATE TABLE kept (data ${bytesType(sql.dialect)})`);
+      await sql.run("INSERT INTO kept VALUES (?)", [Uint8Array.of(9, 0, 255, 39, 9).subarray(1, 4)]);
+      return sql.all<{ data: Uint8Array }>("SELECT data FROM kept");
+    });
+    expect([...data]).toEqual([0, 255, 39]);
   });
 
   test("closing lets running writes finish, and refuses new ones", async () => {

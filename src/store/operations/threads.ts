@@ -4,19 +4,9 @@ import { read, type Sql, scan, write } from "../sql.ts";
 import { lockThread, selectPending } from "./inbox.ts";
 import { list } from "./lists.ts";
 import { deleteThreadMemories } from "./memory-forget.ts";
+import { OWNED } from "./owned.ts";
 
 const PRUNE_BATCH = 100;
-/** The tables whose rows mean nothing without their thread. */
-const OWNED = [
-  "withheld",
-  "splices",
-  "splice_memories",
-  "inbox",
-  "turns",
-  "responses",
-  "response_items",
-  "response_segments",
-];
 
 const COLUMNS = `tenant, id, epoch, revision, parent, protocol, project, directory, prompt, run AS "runId", running, recall,
   no_store AS "noStore", target, affinity, created_at AS "createdAt", updated_at AS "updatedAt"`;

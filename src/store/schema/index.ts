@@ -5,6 +5,7 @@ import { memorySchema } from "./memory.ts";
 import { responsesSchema } from "./responses.ts";
 import { threadsSchema } from "./threads.ts";
 import { turnsSchema } from "./turns.ts";
+import { version2 } from "./v2/index.ts";
 
 /** The statements that take a store from one version to the next. */
 export type Migration = (dialect: Sql["dialect"]) => readonly string[];
@@ -20,4 +21,5 @@ export const migrations: readonly Migration[] = [
     ...responsesSchema,
     ...accountsSchema(),
   ],
+  version2,
 ];

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 /** Before this release, a checkpoint that races a commit can corrupt a WAL database: https://sqlite.org/wal.html#walresetbug */
 const FIRST_SAFE_SQLITE = "3.51.3";
 
-export type Binding = string | number | bigint | null;
+export type Binding = string | number | bigint | Uint8Array | null;
 
 export interface Statement {
   all(...values: Binding[]): unknown[];

@@ -1,0 +1,11 @@
+/** The tables whose rows go when their thread is deleted or pruned. Each has the columns `tenant` and `thread`. */
+export const OWNED = [
+  "withheld",
+  "splices",
+  "splice_memories",
+  "inbox",
+  "turns",
+  "responses",
+  "response_items",
+  "response_segments",
+];

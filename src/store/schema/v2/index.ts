@@ -1,0 +1,11 @@
+import type { Dialect } from "./dialect.ts";
+
+/**
+ * The areas of version 2, one file each. Backups and copies find a table by themselves, if it has a primary key and the
+ * same columns in both databases.
+ */
+const areas: readonly ((dialect: Dialect) => readonly string[])[] = [
+  // One line for each area.
+];
+
+export const version2 = (dialect: Dialect): string[] => areas.flatMap((area) => area(dialect));
