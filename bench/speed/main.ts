@@ -1,10 +1,11 @@
 // `npm run bench`: what a turn costs, beside two floors and a peer. docs/performance.md gives the method.
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { table } from "./figures.ts";
 import { startOpencodex } from "./opencodex.ts";
+import { builds, peaks } from "./parts/builds.ts";
 import { cost } from "./parts/cost.ts";
 import { memory } from "./parts/memory.ts";
 import { overhead } from "./parts/overhead.ts";
@@ -16,6 +17,7 @@ import { freePort, type Subject, startThroughline, startUpstream } from "./subje
 import { nameOf, WORKLOADS } from "./workload.ts";
 
 const PARTS = [cost, start, memory, overhead, soak];
+const COMPARISONS = [builds, peaks];
 const LEGEND =
   "CPU is in milliseconds per turn. A wait is the time added before the first text delta, in milliseconds: " +
   "p50 / p99. † marks a peer that did not return every reasoning value to the provider.";
@@ -41,11 +43,16 @@ function positive(text: string): number {
 /** npm runs a script in the project's root, and a path is meant from where it was typed. */
 const path = (text: string) => resolve(process.env.INIT_CWD ?? "", text);
 
+function checkouts(text: string, earlier: readonly string[] = []): string[] {
+  if (existsSync(resolve(path(text), "dist/cli/main.js"))) return [...earlier, path(text)];
+  throw new InvalidArgumentError("Run `npm run build` in that checkout first.");
+}
+
 const program = new Command("npm run bench --")
   .option(
     "--parts <names>",
-    `of ${PARTS.map(({ name }) => name).join(", ")}`,
-    among(PARTS, ({ name }) => name),
+    `of ${PARTS.map(({ name }) => name).join(", ")}; with --against, also builds and peaks`,
+    among([...PARTS, ...COMPARISONS], ({ name }) => name),
   )
   .option(
     "--routes <names>",
@@ -54,6 +61,7 @@ const program = new Command("npm run bench --")
   )
   .option("--workloads <names>", "such as growing-400KB or 'cold-*'", among(WORKLOADS, nameOf))
   .option("--scale <factor>", "multiplies the number of turns", positive, 1)
+  .option("--against <folder>", "compare with another built checkout of Throughline; may be repeated", checkouts)
   .option("--opencodex <folder>", "start and measure the opencodex that is installed there", path)
   .option("--peer <url>", "measure a gateway that is running already", (url) => url.replace(/\/(v1\/?)?$/, ""))
   .option("--peer-pid <pid>", "its process", positive)
@@ -64,6 +72,8 @@ const program = new Command("npm run bench --")
 const options = program.opts();
 if (options.peer && !(options.peerPid && options.upstreamPort))
   program.error("--peer needs --peer-pid and --upstream-port.");
+if (!options.against && COMPARISONS.some((part) => options.parts?.includes(part)))
+  program.error("The parts builds and peaks need --against.");
 if (options.peer && options.opencodex) program.error("Give --peer or --opencodex, not both.");
 
 function peerOf(upstream: Subject): Run["startPeer"] {
@@ -80,11 +90,12 @@ async function measure(): Promise<Findings[]> {
     routes: options.routes ?? ROUTES,
     workloads: options.workloads ?? WORKLOADS,
     scale: options.scale,
+    against: options.against ?? [],
     startGateway: (setup) => startThroughline(upstream, { ...setup, nodeOptions }),
     startPeer: peerOf(upstream),
   };
   const findings: Findings[] = [];
-  for (const part of options.parts ?? PARTS) {
+  for (const part of options.parts ?? (options.against ? COMPARISONS : PARTS)) {
     const found: Findings = await part(run);
     if (options.chart && found.chart) writeFileSync(options.chart, found.chart);
     console.log(`${found.tables.join("\n\n")}\n`);

@@ -9,6 +9,8 @@ export interface Run {
   readonly workloads: readonly Workload[];
   /** Multiplies every count of turns and of ledger entries. */
   readonly scale: number;
+  /** Other checkouts of Throughline, built, to compare this one with. */
+  readonly against: readonly string[];
   startGateway(setup?: GatewaySetup): Promise<Subject>;
   readonly startPeer: (() => Promise<Subject>) | undefined;
 }

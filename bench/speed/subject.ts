@@ -103,6 +103,8 @@ export async function startFloor(kind: "pipe" | "parse", upstream: Subject): Pro
 }
 
 export interface GatewaySetup {
+  /** A checkout that has been built. By default, this one. */
+  readonly checkout?: string;
   readonly home?: string;
   readonly recall?: boolean;
   /** Options for Node, such as `--cpu-prof`. */
@@ -111,7 +113,7 @@ export interface GatewaySetup {
 
 /** `throughline serve` as users run it: nothing but the providers, and perhaps recall, is configured. */
 export async function startThroughline(upstream: Subject, setup: GatewaySetup = {}): Promise<Subject> {
-  const { home = throwawayHome(), recall = false, nodeOptions = [] } = setup;
+  const { checkout = built("../../.."), home = throwawayHome(), recall = false, nodeOptions = [] } = setup;
   const providers = PROVIDERS.map(({ name, path }) => [
     name,
     { type: name, baseUrl: upstream.url + path, apiKey: MADE_UP_KEY, native: name === "chatgpt" || undefined },
@@ -119,7 +121,7 @@ export async function startThroughline(upstream: Subject, setup: GatewaySetup = 
   const config = { providers: Object.fromEntries(providers), memory: { enabled: recall } };
   writeFileSync(join(home, "config.json"), JSON.stringify(config));
   const port = await freePort();
-  const command = [process.execPath, ...nodeOptions, built("../../../dist/cli/main.js"), "serve", "--port", `${port}`];
+  const command = [process.execPath, ...nodeOptions, join(checkout, "dist/cli/main.js"), "serve", "--port", `${port}`];
   const env = { HOME: home, THROUGHLINE_HOME: home, THROUGHLINE_ADMIN_TOKEN: ADMIN_TOKEN };
   return { ...(await launch("Throughline", port, command, env)), recall };
 }

@@ -29,7 +29,7 @@ type Row = { readonly route: Route; readonly lossy: boolean } & Record<"direct" 
 
 /** CPU per turn and time to the first delta, for every workload. One process of each subject serves all routes. */
 export async function cost(run: Run): Promise<Findings> {
-  const { upstream, routes, scale } = run;
+  const { upstream, routes } = run;
   const [pipe, parse] = [await startFloor("pipe", upstream), await startFloor("parse", upstream)];
   const own = await run.startGateway();
   const peer = await run.startPeer?.();
@@ -38,22 +38,12 @@ export async function cost(run: Run): Promise<Findings> {
     ...[upstream, pipe, parse].flatMap((subject) => plain.map((route) => laneOf(subject, route))),
     ...[own, peer].flatMap((subject) => (subject ? routes.map((route) => laneOf(subject, route)) : [])),
   ];
-  const trialsOf = (workload: Workload) => lanes.map((lane) => new Trial(lane, workload));
-
-  progress("cost: warming up");
-  for (const size of ["4KB", "400KB"] as const)
-    await warmUp(trialsOf({ kind: "growing", size, paced: false }), WARM_UP_TURNS[size] * scale);
-  await warmUp(trialsOf({ kind: "cold", size: "400KB", paced: false }), WARM_UP_TURNS.cold * scale);
+  await warmUpLanes(lanes, run);
 
   const results = new Map<string, Row[]>();
   for (const workload of run.workloads) {
-    progress(`cost: ${nameOf(workload)}`);
     for (const lane of lanes) lane.lossyTurns = 0;
-    const effort = EFFORT[nameOf(workload)] as Effort;
-    const pace = workload.paced ? (on: boolean) => upstream.pace(on ? PACE_MS : 0) : undefined;
-    const trials = trialsOf(workload);
-    if (pace) await warmUpPaced(trials, pace);
-    const samples = [...(await compare(trials, { ...effort, turns: effort.turns * scale }, pace))];
+    const samples = await sampleLanes(lanes, workload, run);
     const find = (subject: Subject | undefined, route: Route) =>
       samples.find(([{ lane }]) => lane.subject === subject && lane.route === route)?.[1];
     const floor = (subject: Subject, route: Route) => find(subject, plainRoute(route.client)) as Sample;
@@ -72,6 +62,27 @@ export async function cost(run: Run): Promise<Findings> {
     tables: [...results].map(([name, rows]) => tableOf(name, rows, peerName)),
     chart: chartOf(results, peerName),
   };
+}
+
+export async function warmUpLanes(lanes: readonly Lane[], { scale }: Run): Promise<void> {
+  progress("warming up");
+  const trialsOf = (workload: Workload) => lanes.map((lane) => new Trial(lane, workload));
+  for (const size of ["4KB", "400KB"] as const)
+    await warmUp(trialsOf({ kind: "growing", size, paced: false }), WARM_UP_TURNS[size] * scale);
+  await warmUp(trialsOf({ kind: "cold", size: "400KB", paced: false }), WARM_UP_TURNS.cold * scale);
+}
+
+/** One workload on every lane, with the lanes taking turns. */
+export async function sampleLanes(lanes: readonly Lane[], workload: Workload, { upstream, scale }: Run) {
+  progress(nameOf(workload));
+  const effort = EFFORT[nameOf(workload)] as Effort;
+  const pace = workload.paced ? (on: boolean) => upstream.pace(on ? PACE_MS : 0) : undefined;
+  const trials = lanes.map((lane) => new Trial(lane, workload));
+  if (pace) await warmUpPaced(trials, pace);
+  // A short run takes fewer rounds before it takes shorter ones, which the ticks of the clock would blur.
+  const rounds = Math.ceil(effort.rounds * Math.min(scale, 1));
+  const turns = (effort.turns * effort.rounds * scale) / rounds;
+  return [...(await compare(trials, { ...effort, rounds, turns }, pace))];
 }
 
 const cpu = (sample: Sample | undefined) => sample?.cpuMsPerTurn ?? Number.NaN;

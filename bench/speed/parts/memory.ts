@@ -28,7 +28,7 @@ export async function memory(run: Run): Promise<Findings> {
   };
 }
 
-async function peakOf(subject: Subject, route: Route, scale: number): Promise<number> {
+export async function peakOf(subject: Subject, route: Route, scale: number): Promise<number> {
   const ancestor = await Thread.begin(laneOf(subject, route), SIZES["4MB"]).growTo(SIZES["4MB"]);
   let peak = 0;
   const sample = () => {
