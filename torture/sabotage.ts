@@ -1,12 +1,11 @@
-import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Count } from "./checker.ts";
 import { DIST } from "./torture.ts";
 
 interface Patch {
-  /** In the build. */
-  readonly file: string;
+  /** As it reads in the built command, where it must stand exactly once. */
   readonly find: string;
   readonly replace: string;
 }
@@ -20,31 +19,41 @@ interface Sabotage extends Patch {
 export const SABOTAGES: readonly Sabotage[] = [
   {
     name: "commit barrier",
-    file: "turn/barrier.js",
     find: "await transaction.commit();",
     replace: "transaction.commit().catch(() => {});",
     expected: ["values lost", "steering lost"],
   },
   {
     name: "issuer check",
-    file: "continuity/policy.js",
     find: "from.model === to.model",
     replace: "true",
     expected: ["values sent to the wrong issuer"],
   },
   {
     name: "receipt",
-    file: "store/operations/commit.js",
     find: "UPDATE inbox SET state = 'adopted',",
     replace: "UPDATE inbox SET",
     expected: ["steering doubled"],
   },
 ];
 
-export function patched({ file, find, replace }: Patch): string {
-  const parts = readFileSync(join(DIST, file), "utf8").split(find);
-  if (parts.length !== 2) throw new Error(`dist/${file} has ${parts.length - 1} places that read: ${find}`);
-  return parts.join(replace);
+/**
+ * Patches every copy of the code in a build. There are two: `throughline serve` runs the bundle in `cli/`, and SQLite's
+ * worker threads run the compiled modules beside it.
+ */
+function apply({ find, replace }: Patch, dist: string): void {
+  let placesInBundle = 0;
+  for (const file of readdirSync(dist, { recursive: true, encoding: "utf8" })) {
+    if (!file.endsWith(".js")) continue;
+    const parts = readFileSync(join(dist, file), "utf8").split(find);
+    if (parts.length > 1) writeFileSync(join(dist, file), parts.join(replace));
+    if (dirname(file) === "cli" && /(main|\.chunk)\.js$/.test(file)) placesInBundle += parts.length - 1;
+  }
+  if (placesInBundle !== 1) {
+    throw new Error(
+      `A sabotage no longer fits. The bundle in dist/cli has ${placesInBundle} places that read: ${find}`,
+    );
+  }
 }
 
 /** Gives `work` a scratch copy of the build, with the patch applied. */
@@ -54,7 +63,7 @@ export async function withSabotage<Result>(patch: Patch, work: (dist: string) =>
     cpSync(DIST, join(copy, "dist"), { recursive: true });
     cpSync(join(DIST, "..", "package.json"), join(copy, "package.json"));
     symlinkSync(join(DIST, "..", "node_modules"), join(copy, "node_modules"), "junction");
-    writeFileSync(join(copy, "dist", patch.file), patched(patch));
+    apply(patch, join(copy, "dist"));
     return await work(join(copy, "dist"));
   } finally {
     rmSync(copy, { recursive: true, force: true });

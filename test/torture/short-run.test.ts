@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { patched, SABOTAGES } from "../../torture/sabotage.ts";
+import { SABOTAGES, withSabotage } from "../../torture/sabotage.ts";
 import { torture } from "../../torture/torture.ts";
 import { describeStores } from "../support/stores.ts";
 
@@ -21,6 +21,14 @@ describeStores("a short torture run", ({ dialect: store }) => {
   });
 });
 
-test.each(SABOTAGES)("the patch that breaks the $name still fits the build", (sabotage) => {
-  expect(patched(sabotage)).toContain(sabotage.replace);
+// `npm run torture -- --sabotage`, which CI runs, shows that the checker then objects.
+test.each(SABOTAGES)("the patch that breaks the $name still fits the command that the run starts", async (sabotage) => {
+  await expect(withSabotage(sabotage, async () => "applied")).resolves.toBe("applied");
+});
+
+test.each([
+  ["is gone", "no such code()"],
+  ["is ambiguous", "return "],
+])("a sabotage whose code %s stops the run", async (_, find) => {
+  await expect(withSabotage({ find, replace: "" }, async () => {})).rejects.toThrow("no longer fits");
 });
