@@ -1,4 +1,5 @@
 import { asFields } from "../wire/unknown.ts";
+import { parseAsMeant } from "./as-meant.ts";
 import { ConfigError, describeMistake, type KeyPath, type Mistake, mistakesOf } from "./mistakes.ts";
 import { detectProviders } from "./presets.ts";
 import { expand, type Findings, resolveProvider } from "./resolve-provider.ts";
@@ -14,7 +15,7 @@ export function resolveConfig(
   const fields = asFields(input);
   if (fields === undefined) throw refusal([{ path: [], message: "expected an object" }]);
   const { nativeReasoningRetention, providers = detectProviders(env), ...rest } = fields;
-  const parsed = fileSchema.safeParse({ ...rest, providers });
+  const parsed = parseAsMeant(fileSchema, { ...rest, providers });
   if (!parsed.success) throw refusal(mistakesOf(parsed.error.issues));
 
   const file = parsed.data;
@@ -41,8 +42,8 @@ function mapOf<From, To>(record: Record<string, From>, convert: (value: From, ke
   return new Map(Object.entries(record).map(([key, value]) => [key, convert(value, key)]));
 }
 
-function resolveCombo({ strategy, targets }: ConfigFile["combos"][string]): ComboConfig {
-  return { strategy, targets: targets.map((model) => (typeof model === "string" ? { model, weight: 1 } : model)) };
+function resolveCombo({ targets, ...rest }: ConfigFile["combos"][string]): ComboConfig {
+  return { ...rest, targets: targets.map((model) => (typeof model === "string" ? { model, weight: 1 } : model)) };
 }
 
 /** A mistake here must not leave the last good value in force, since that could be "on". */

@@ -51,7 +51,23 @@ const combo = z.strictObject({
       ),
     )
     .min(1, "needs at least one target"),
+  return: z.boolean().optional().describe("Go back to the first choice, at a prompt or compaction, once it is free."),
 });
+
+/** Each names a model or a combo. From `search` on, a job whose route is unset is not done. */
+export const routesSchema = z.strictObject({
+  default: modelName.optional().describe("For model names that no provider owns."),
+  subagent: modelName.optional().describe("For the requests of sub-agents."),
+  side: modelName.optional().describe("For titles, classifiers and other side requests."),
+  search: modelName.optional().describe("Searches the web for a model that cannot."),
+  vision: modelName.optional().describe("Describes images for a model that cannot see."),
+  safety: modelName.optional().describe("Judges calls in Claude Code's auto mode, if the provider does not."),
+  notes: modelName.optional().describe("Distils conversations into notes."),
+  embeddings: modelName.optional().describe("Lets memory be searched by meaning."),
+});
+
+export const ROUTE_NAMES = routesSchema.keyof().options;
+export type RouteName = (typeof ROUTE_NAMES)[number];
 
 export const retentionSchema = z.strictObject({
   modelSwitch: z.boolean().optional().describe("Send OpenAI reasoning to another model of the same account."),
@@ -64,13 +80,7 @@ export const fileSchema = z.strictObject({
   providers: z.record(providerName, provider).optional(),
   combos: z.record(modelName, combo).default({}),
   aliases: z.record(modelName, modelName).default({}).describe("Other names for models and combos."),
-  routes: z
-    .strictObject({
-      default: modelName.optional().describe("For model names that no provider owns."),
-      subagent: modelName.optional().describe("For the requests of sub-agents."),
-      side: modelName.optional().describe("For titles, classifiers and other side requests."),
-    })
-    .default({}),
+  routes: routesSchema.default({}),
   nativeReasoningRetention: retentionSchema.optional(),
   compaction: z
     .strictObject({
@@ -107,6 +117,11 @@ export const fileSchema = z.strictObject({
     .strictObject({
       attempts: count.default(8).describe("Failed upstream calls in one turn."),
       continuations: z.int().nonnegative().default(8).describe("Follow-ups in one turn that deliver steering."),
+      waitMs: z
+        .int()
+        .nonnegative()
+        .default(0)
+        .describe("When every target is limited and one reopens within this time, agents are told to wait."),
       replyBytes: count.default(64 * MIB).describe("The size of one reply."),
       concurrentTurns: count.default(2048).describe("Turns at once on one node. Past it, new ones get 503."),
       inFlightBytes: count.default(512 * MIB).describe("The size of all requests in flight on one node."),
@@ -148,6 +163,7 @@ export interface ProviderConfig {
 export interface ComboConfig {
   readonly strategy: "failover" | "round-robin";
   readonly targets: readonly { readonly model: string; readonly weight: number }[];
+  readonly return?: boolean;
 }
 
 export interface Retention {

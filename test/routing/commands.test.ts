@@ -65,3 +65,21 @@ test("providers, combos and retention can be set up before any gateway runs", as
     nativeReasoningRetention: { accountSwitch: true },
   });
 });
+
+test("routes and aliases are set, listed and removed, and a mistake changes nothing", async () => {
+  const home = temporaryHome();
+  writeFileSync(join(home, "config.json"), '{ "providers": { "local": { "preset": "ollama" } } }');
+  const cli = (...args: string[]) => runCli(args, { THROUGHLINE_HOME: home, SystemRoot: process.env.SystemRoot });
+
+  expect((await cli("aliases", "set", "team/cheap", "local/qwen3:8b")).code).toBe(0);
+  expect((await cli("routes", "set", "Vision", "team/cheap")).code).toBe(0);
+  expect((await cli("routes")).stdout).toMatch(/^vision +team\/cheap +Describes images/m);
+  expect((await cli("routes", "set", "eyes", "local/x")).stderr).toContain("The routes are default, subagent");
+  expect((await cli("routes", "set", "side", "locl/x")).stderr).toContain('no provider named "locl"');
+  expect((await cli("aliases", "remove", "team/cheap")).stderr).toContain("routes.vision");
+  expect((await cli("routes", "remove", "vision")).code).toBe(0);
+  expect(JSON.parse(readFileSync(join(home, "config.json"), "utf8"))).toMatchObject({
+    aliases: { "team/cheap": "local/qwen3:8b" },
+    routes: {},
+  });
+});

@@ -5,6 +5,7 @@ import { listing } from "./listing.ts";
 
 const accounts = () => import("../routing/accounts.ts");
 const providers = () => import("../routing/providers.ts");
+const names = () => import("../routing/names.ts");
 const combos = () => import("../routing/combos.ts");
 
 /** A command's action: loads its implementation, and calls it with the API and the command's own arguments. */
@@ -19,6 +20,8 @@ export function addRoutingCommands(program: Command): void {
   addProviders(program.command("providers").description("list, add, edit and remove providers"));
   addAccounts(program.command("accounts").description("manage the keys and ChatGPT accounts in pools"));
   addCombos(program.command("combos").description("list, add, edit and remove combos"));
+  addRoutes(program.command("routes").description("choose the model for each kind of request, and for lent jobs"));
+  addAliases(program.command("aliases").description("give models and combos other names"));
 
   const toggle = (flag: string, change: string) =>
     new Option(`${flag} <state>`, `send it after a change of ${change}`).choices(["on", "off"]).conflicts("reset");
@@ -83,11 +86,36 @@ function addCombos(group: Command): void {
     .command("set <name> <targets...>")
     .description("add or replace a combo; a target is provider/model, or provider/model=WEIGHT")
     .addOption(strategy.choices(["failover", "round-robin"]))
+    .option("--return", "take a thread back to the first choice, at a prompt or compaction, once that is free")
     .action(through(async () => (await combos()).setCombo));
   group
     .command("remove <name>")
     .description("remove a combo")
     .action(through(async () => (await combos()).removeCombo));
+}
+
+function addRoutes(group: Command): void {
+  listing(group, "show each route, its model and its job").action(through(async () => (await names()).listRoutes));
+  group
+    .command("set <route> <model>")
+    .description("name the model, combo or alias of a route")
+    .action(through(async () => (await names()).setRoute));
+  group
+    .command("remove <route>")
+    .description("unset a route")
+    .action(through(async () => (await names()).removeRoute));
+}
+
+function addAliases(group: Command): void {
+  listing(group, "show each alias").action(through(async () => (await names()).listAliases));
+  group
+    .command("set <name> <model>")
+    .description("add or replace an alias for a model or a combo")
+    .action(through(async () => (await names()).setAlias));
+  group
+    .command("remove <name>")
+    .description("remove an alias")
+    .action(through(async () => (await names()).removeAlias));
 }
 
 function parseDollars(text: string): number {

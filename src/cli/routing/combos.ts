@@ -9,20 +9,25 @@ export async function listCombos(api: Api, { json }: { json?: boolean }): Promis
     empty: "There are no combos. Add one with `throughline combos set NAME provider/model provider/model`.",
     columns: [
       { title: "name", value: (combo) => combo.name },
-      { title: "strategy", value: (combo) => combo.strategy },
+      { title: "strategy", value: (combo) => (combo.return ? `${combo.strategy}, returns` : combo.strategy) },
       { title: "targets", value: targetsOf },
     ],
   });
 }
 
-export async function setCombo(api: Api, name: string, words: string[], flags: { strategy?: string }): Promise<void> {
+export async function setCombo(
+  api: Api,
+  name: string,
+  words: string[],
+  flags: { strategy?: string; return?: boolean },
+): Promise<void> {
   const targets = words.map((word) => {
     const [, model, weight] = /^(.+)=(\d+(?:\.\d+)?)$/.exec(word) ?? [];
     return model === undefined ? word : { model, weight: Number(weight) };
   });
   const strategy =
     flags.strategy ?? (targets.some((target) => typeof target !== "string") ? "round-robin" : "failover");
-  const saved = await api<ComboView>("PUT", pathOf(name), { strategy, targets });
+  const saved = await api<ComboView>("PUT", pathOf(name), { strategy, targets, return: flags.return });
   print(`Saved the combo ${name}: ${saved.strategy} over ${targetsOf(saved)}.`);
 }
 

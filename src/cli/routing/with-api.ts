@@ -5,6 +5,7 @@ import { sharedChanges } from "../../providers/shared-settings.ts";
 import { createRouting } from "../../routing/router.ts";
 import { accountsApi } from "../../server/api/accounts.ts";
 import { combosApi } from "../../server/api/combos.ts";
+import { namesApi } from "../../server/api/names.ts";
 import { providersApi } from "../../server/api/providers.ts";
 import { retentionApi } from "../../server/api/retention.ts";
 import { turnsApi } from "../../server/api/turns.ts";
@@ -35,7 +36,7 @@ async function locally<Result>(home: Home, work: (api: Api) => Promise<Result>):
     (await store.spendSince({ since: Math.floor(Date.now() / DAY_MS) * DAY_MS })).provider.get(provider) ?? 0;
   const routing = createRouting({ store, env, spentToday });
   const app = new Hono().onError((error) => Promise.reject(error));
-  for (const area of [retentionApi, providersApi, combosApi, accountsApi])
+  for (const area of [retentionApi, providersApi, combosApi, namesApi, accountsApi])
     app.route("/", area({ config, routing, env }));
   app.route("/", turnsApi({ store, now: Date.now, observer: { live: () => [], flush: async () => {} } }));
   try {

@@ -5,6 +5,7 @@ import { combosApi } from "./combos.ts";
 import { dashboardApi } from "./dashboard.ts";
 import type { ApiEnv } from "./env.ts";
 import { memoryApi } from "./memory.ts";
+import { namesApi } from "./names.ts";
 import { providersApi } from "./providers.ts";
 import { retentionApi } from "./retention.ts";
 import { shutdownApi } from "./shutdown.ts";
@@ -31,6 +32,7 @@ const ADMIN_AREAS: readonly Area[] = [
   retentionApi,
   providersApi,
   combosApi,
+  namesApi,
   accountsApi,
   shutdownApi,
   statusApi,
