@@ -1,6 +1,7 @@
 import type { Preset, ProviderType } from "../config/presets.ts";
 import type { Issuer } from "../conversation/issuer.ts";
 import type { ClientProtocol } from "../conversation/items.ts";
+import type { Effort } from "../conversation/request.ts";
 import type { EncodedRequest, UpstreamCodec } from "../protocols/codec.ts";
 import type { Headers } from "../wire/headers.ts";
 
@@ -43,8 +44,13 @@ export interface ModelFacts {
   readonly id: string;
   readonly contextWindow?: number;
   readonly maxOutputTokens?: number;
-  /** Set only by the user. Otherwise the quirks of the provider and model decide. */
+  /** Where this is unknown, the quirks of the provider and model decide. */
   readonly images?: boolean;
+  readonly reasoning?: boolean;
+  /** The efforts that it takes, lowest first. Empty if it does not reason, and absent if they are not known. */
+  readonly efforts?: readonly Effort[];
+  /** The older model that these facts and the price are taken from, if this one is newer than our data. */
+  readonly inheritedFrom?: string;
 }
 
 export type { Preset, ProviderType };

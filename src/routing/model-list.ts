@@ -92,7 +92,7 @@ export class ModelList {
     const upstream = provider.models.size > 0 ? undefined : await this.#ask(provider, records, headers);
     if (upstream) this.#known.set(provider, upstream);
     let models = upstream ?? [...provider.models.keys()].map((id): UpstreamModel => ({ id }));
-    if (models.length === 0 && isOfficial(provider)) models = (await cataloguedModels(provider)).map((id) => ({ id }));
+    if (models.length === 0 && isOfficial(provider)) models = cataloguedModels(provider).map((id) => ({ id }));
     const listed: ListedModel[] = [];
     for (const model of models) {
       const facts = model.contextWindow ? model : await modelFacts(provider, model.id);
