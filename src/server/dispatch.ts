@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { type Launch, splitLaunch } from "../config/launch.ts";
 import { mintToken } from "../conversation/tokens.ts";
 import type { Identity } from "./access/access.ts";
 import { forStranger, reportFailure } from "./failures.ts";
@@ -11,24 +12,33 @@ export function pathOf({ url = "/" }: IncomingMessage): string {
   return query < 0 ? url : url.slice(0, query);
 }
 
+/** Takes the launch off the request's URL, so that routes are the same under every base URL. */
+export function takeLaunch(request: IncomingMessage): Launch {
+  const { launch, rest } = splitLaunch(request.url ?? "/");
+  request.url = rest;
+  return launch;
+}
+
 const matches = (route: Route, path: string) =>
   typeof route.path === "string" ? route.path === path : route.path.test(path);
 
 /** Answers one HTTP request, whatever happens. */
 export async function dispatch(services: Services, request: IncomingMessage, response: ServerResponse): Promise<void> {
   const id = mintToken();
-  const path = pathOf(request);
-  const method = request.method === "HEAD" ? "GET" : request.method;
-  const route = ROUTES.find((route) => (route.method === method || route.method === "*") && matches(route, path));
-  const exchange = { services, id, path, request, response };
   response.setHeader("x-throughline-request-id", id);
+  let route: Route | undefined;
   let caller: Identity | undefined;
   try {
+    const launch = takeLaunch(request);
+    const path = pathOf(request);
+    const method = request.method === "HEAD" ? "GET" : request.method;
+    route = ROUTES.find((route) => (route.method === method || route.method === "*") && matches(route, path));
+    const exchange = { services, id, path, request, response };
     if (route?.open) {
       if (route.open === "page") await services.access.checkHost(request.headers);
       return await route.serve(exchange);
     }
-    caller = await services.access.identify(request.headers);
+    caller = await services.access.identify(request.headers, launch);
     if (route === undefined) refuseUnknown(request, response, path);
     else await route.serve({ ...exchange, caller });
   } catch (error) {

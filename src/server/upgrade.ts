@@ -2,7 +2,7 @@ import { type IncomingMessage, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
 import { FailureError } from "../conversation/failure.ts";
 import { mintToken } from "../conversation/tokens.ts";
-import { pathOf } from "./dispatch.ts";
+import { pathOf, takeLaunch } from "./dispatch.ts";
 import { forStranger, reportFailure } from "./failures.ts";
 import { encodePlainFailure } from "./reply.ts";
 import type { Services } from "./services.ts";
@@ -12,11 +12,12 @@ export async function upgrade(services: Services, request: IncomingMessage, sock
   // Node has taken its own listener off, and an unheard error would end the process.
   socket.on("error", () => {});
   try {
+    const launch = takeLaunch(request);
     await services.access.identify(request.headers);
     if (pathOf(request) !== "/v1/responses") {
       throw new FailureError({ kind: "not_found", message: "Only /v1/responses takes a WebSocket." });
     }
-    (await import("./responses/sockets.ts")).acceptSocket(services, request, socket, head);
+    (await import("./responses/sockets.ts")).acceptSocket(services, request, socket, head, launch);
   } catch (error) {
     refuse(socket, encodePlainFailure(forStranger(services, reportFailure(services, mintToken(), error))));
   }

@@ -1,4 +1,5 @@
 import { timingSafeEqual } from "node:crypto";
+import type { Launch } from "../../config/launch.ts";
 import { FailureError } from "../../conversation/failure.ts";
 import type { ClientKey } from "../../store/records/keys.ts";
 import type { Store } from "../../store/store.ts";
@@ -12,13 +13,14 @@ import { checkHost, checkOrigin } from "./origin.ts";
 export interface Identity extends Caller {
   /** `local` is a program on this machine, while there are no client keys. */
   readonly role: "admin" | "key" | "local";
+  readonly launch?: Launch;
 }
 
 export interface Access {
   /** Whether other machines can connect. */
   readonly exposed: boolean;
   /** Who sent these headers. Throws the failure to answer with if they may not use the gateway. */
-  identify(headers: Headers): Promise<Identity>;
+  identify(headers: Headers, launch?: Launch): Promise<Identity>;
   /** For what needs no credential: throws if a foreign name for this machine was used to reach it. */
   checkHost(headers: Headers): Promise<void>;
 }
@@ -55,19 +57,26 @@ export function createAccess({ store, adminToken, exposed }: AccessOptions): Acc
   return {
     exposed,
     checkHost: checkForeignHost,
-    async identify(all) {
+    async identify(all, launch) {
       checkOrigin(all);
       await checkForeignHost(all);
       const { ours, headers } = splitCredentials(all, isAdminToken);
       if (ours === undefined) {
-        if (!(await needsKey())) return { role: "local", tenant: DEFAULT_TENANT, headers };
+        if (!(await needsKey())) return { role: "local", tenant: DEFAULT_TENANT, headers, launch };
         throw unauthenticated(
           "This gateway needs a client key: as the API key or, beside a login, in x-throughline-key.",
         );
       }
-      if (isAdminToken(ours)) return { role: "admin", tenant: DEFAULT_TENANT, headers };
+      if (isAdminToken(ours)) return { role: "admin", tenant: DEFAULT_TENANT, headers, launch };
       const key = requireValid(await store.findKey(keyDigest(ours)));
-      return { role: "key", tenant: key.tenant, keyId: key.id, allowedModels: key.models ?? undefined, headers };
+      return {
+        role: "key",
+        tenant: key.tenant,
+        keyId: key.id,
+        allowedModels: key.models ?? undefined,
+        headers,
+        launch,
+      };
     },
   };
 }

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
 import { WebSocketServer } from "ws";
+import type { Launch } from "../../config/launch.ts";
 import { FailureError } from "../../conversation/failure.ts";
 import { memoize } from "../../conversation/memoize.ts";
 import { MAX_BODY_BYTES } from "../body/limit.ts";
@@ -17,13 +18,19 @@ const socketsOf = memoize((_: Services) => ({
 }));
 
 /** Completes the handshake of a caller who may use the gateway, or throws the failure to answer with. */
-export function acceptSocket(services: Services, request: IncomingMessage, socket: Duplex, head: Buffer): void {
+export function acceptSocket(
+  services: Services,
+  request: IncomingMessage,
+  socket: Duplex,
+  head: Buffer,
+  launch: Launch,
+): void {
   const { server, recent } = socketsOf(services);
   services.capacity.checkOpen();
   if (server.clients.size >= MAX_SOCKETS) {
     const message = "The gateway holds as many sockets as it may. Try again.";
     throw new FailureError({ kind: "unavailable", code: "at_capacity", message, retryAfterMs: 1000 });
   }
-  const identify = () => services.access.identify(request.headers);
+  const identify = () => services.access.identify(request.headers, launch);
   server.handleUpgrade(request, socket, head, (client) => new Connection(client, { services, recent, identify }));
 }

@@ -1,0 +1,55 @@
+import { invalidRequest } from "../conversation/failure.ts";
+
+/**
+ * What `throughline run` tells the gateway about one launch of an agent. It travels as names and values at the start of
+ * the base URL's path, as in `/p/L3Nydi9hY21l/wait/28800000/v1/responses`, since Codex's built-in provider takes an
+ * address and no header.
+ */
+export interface Launch {
+  /** Where the agent was started. */
+  readonly folder?: string;
+  readonly id?: string;
+  /** In place of `limits.waitMs`. */
+  readonly waitMs?: number;
+  /** How often the agent has been set to retry one request. */
+  readonly retries?: number;
+}
+
+const PAIR = /^\/(p|launch|wait|retries)\/([^/?]*)/;
+const NO_LAUNCH: Launch = {};
+
+export function launchPath({ folder, id, waitMs, retries }: Launch): string {
+  const pairs = { p: folder && Buffer.from(folder).toString("base64url"), launch: id, wait: waitMs, retries };
+  return Object.entries(pairs)
+    .map(([name, value]) => (value === undefined ? "" : `/${name}/${value}`))
+    .join("");
+}
+
+/** Parts a request's URL into the launch at its start and the rest. Throws if a value cannot be read. */
+export function splitLaunch(url: string): { launch: Launch; rest: string } {
+  let launch = NO_LAUNCH;
+  let rest = url;
+  for (let pair = PAIR.exec(rest); pair !== null; pair = PAIR.exec(rest)) {
+    const [whole, name = "", value = ""] = pair;
+    launch = { ...launch, ...readPair(name, value) };
+    rest = rest.slice(whole.length);
+  }
+  return { launch, rest };
+}
+
+function readPair(name: string, value: string): Launch {
+  const refusal = (form: string) => invalidRequest(`In the base URL, /${name}/ must be followed by ${form}.`);
+  if (name === "p") {
+    const folder = Buffer.from(value, "base64url").toString();
+    // Node decodes anything, so only a value that comes back the same was base64url of UTF-8.
+    const isFaithful = Buffer.from(folder).toString("base64url") === value.replace(/=+$/, "");
+    if (!isFaithful || !/^[^\0]+$/.test(folder)) throw refusal("a folder's path in base64url");
+    return { folder };
+  }
+  if (name === "launch") {
+    if (!/^[\w-]{1,64}$/.test(value)) throw refusal("up to 64 letters, digits, _ and -");
+    return { id: value };
+  }
+  if (!/^\d{1,15}$/.test(value)) throw refusal("a whole number");
+  return name === "wait" ? { waitMs: Number(value) } : { retries: Number(value) };
+}
