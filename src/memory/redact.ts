@@ -1,7 +1,5 @@
 const MARK = "[redacted]";
 
-// Each pattern is linear: a repetition is either bounded, or is consumed by the match that it starts.
-
 const PRIVATE_KEY =
   /-----BEGIN [A-Z ]{0,32}PRIVATE KEY[A-Z ]{0,8}-----(?:[\s\S]{0,8192}?-----END [A-Z ]{0,52}-----|[\s\S]{0,8192})/g;
 
@@ -26,6 +24,9 @@ const AUTHORIZATION =
 
 const ASSIGNMENT =
   /((?:passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private|account)[_-]?key)[\\"']{0,2}([ \t]{0,4}[:=][ \t]{0,4}))(?:(\\?["'])(?!\3)([^\n]{1,1024}?)(?=\3)|([^\s"'`\\,;&)}\]]{4,}))/gi;
+
+/** Each takes linear time, since any repetition in it is bounded or comes last, where nothing can fail and retry it. */
+export const SECRET_PATTERNS = [PRIVATE_KEY, KEY, URL_PASSWORD, AUTHORIZATION, ASSIGNMENT];
 
 /** Tells `PASSWORD=hunter` and `token: 8f2k1x` from source code such as `token = read(file)` and `password: string`. */
 function isLiteral(value: string, separator: string): boolean {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { redactSecrets } from "../../src/memory/redact.ts";
+import { redactSecrets, SECRET_PATTERNS } from "../../src/memory/redact.ts";
 
 const random = (length) => "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7".repeat(9).slice(0, length);
 
@@ -41,12 +41,9 @@ describe("redaction", () => {
     expect(redactSecrets(text)).toBe(text);
   });
 
-  // Quadratic work on a megabyte would not end within the test's timeout.
-  it.each(["eyJ-", "\\neyJ", "://a:", "token ", "password='\n", "bearer ", "-----BEGIN ", " "])(
-    "gets through a megabyte of %j",
-    (unit) => {
-      const text = unit.repeat(1_000_000 / unit.length);
-      expect(redactSecrets(text) === text).toBe(true);
-    },
-  );
+  it("repeats nothing without a bound but at the end of a pattern, so that no text takes quadratic time", () => {
+    const mayRetry = ({ source }: RegExp) => /(\*|\+|,\})(?!\)*$)/.test(source.replace(/\\.|\[(\\.|[^\]])*\]/g, "x"));
+    expect([/a\w+@/, /(\s*)=/, /[a-z]{4,}\./].filter(mayRetry)).toHaveLength(3);
+    expect(SECRET_PATTERNS.filter(mayRetry)).toEqual([]);
+  });
 });

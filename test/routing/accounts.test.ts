@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, expect, test, vi } from "vitest";
 import { FailureError } from "../../src/conversation/failure.ts";
 import { type SimulatorOptions, startSimulator } from "../../src/simulator/index.ts";
 import { createAgent } from "../support/agents.ts";
+import { gate } from "../support/gate.ts";
 import { spawnGateway, startGateway } from "../support/gateway.ts";
 import { describeStores, select, withSql } from "../support/stores.ts";
 import { served } from "./world.ts";
@@ -17,11 +17,11 @@ const ask = ({ url }: { url: string }, signal?: AbortSignal) =>
   createAgent("responses", { baseUrl: url, model: "plan/gpt-5.5", signal }).run("Hello.");
 
 describeStores("a stored ChatGPT account", (stores) => {
-  async function setUp(lifetimeSeconds: number, options: Partial<SimulatorOptions> = {}) {
+  async function setUp(lifetimeSeconds: number, options: Partial<SimulatorOptions> = {}, now = Date.now) {
     const sim = keep(await startSimulator({ type: "chatgpt", ...options }));
     const place = await stores.place();
     const config = { providers: { plan: served(sim) }, store: { url: place.url } };
-    const gateway = keep(await startGateway(config, { home: place.dir }));
+    const gateway = keep(await startGateway(config, { home: place.dir, now }));
     const tokens = sim.login("ann", lifetimeSeconds);
     const add = (login = tokens) => gateway.api("/api/accounts", { body: { provider: "plan", tokens: login } });
     expect(await (await add()).json()).toMatchObject({ id: "ann", label: "ann@example.com", state: "ready" });
@@ -30,10 +30,15 @@ describeStores("a stored ChatGPT account", (stores) => {
   }
 
   test("is refreshed once for twenty requests from two processes, and its successor outlives both", async () => {
-    const { sim, place, gateway, tokens } = await setUp(-10, { onRefresh: () => sleep(150) });
+    const allWaiting = gate();
+    const { sim, place, gateway, tokens } = await setUp(-10, { onRefresh: () => allWaiting.opened });
     const other = keep(await spawnGateway(undefined, { home: place.dir }));
-    const replies = await Promise.all(Array.from({ length: 20 }, (_, at) => ask(at % 2 ? gateway : other)));
-    expect(replies.filter(({ ok }) => !ok)).toEqual([]);
+    const replies = Promise.all(Array.from({ length: 20 }, (_, at) => ask(at % 2 ? gateway : other)));
+    for (const node of [gateway, other]) {
+      await expect.poll(async () => ((await (await node.api("/api/turns")).json()) as any).turns).toHaveLength(10);
+    }
+    allWaiting.open();
+    expect((await replies).filter(({ ok }) => !ok)).toEqual([]);
     expect(sim.counts).toMatchObject({ refreshes: 1, refreshReuses: 0 });
 
     await other.kill();
@@ -73,14 +78,20 @@ describeStores("a stored ChatGPT account", (stores) => {
   });
 
   test("takes over one abandoned lease, and asks for a login after a second", async () => {
-    const { sim, place, gateway, add, state } = await setUp(-10);
-    const abandon = (leases: number) =>
-      withSql(place, (sql) => sql.run("UPDATE accounts SET leases = ?, lease_until = ?", [leases, Date.now() + 200]));
-    await abandon(1);
-    expect((await ask(gateway)).ok).toBe(true);
+    let now = Date.now();
+    const { sim, place, gateway, add, state } = await setUp(-60, {}, () => now);
+    const abandon = (leases: number, until: number) =>
+      withSql(place, (sql) => sql.run("UPDATE accounts SET leases = ?, lease_until = ?", [leases, until]));
+    await abandon(1, now + 1_000);
+    const tries = vi.spyOn(gateway.services.store, "leaseRefresh");
+    const waiting = ask(gateway);
+    await expect.poll(() => tries.mock.calls.length).toBeGreaterThan(1);
+    expect(sim.counts.refreshes).toBe(0);
+    now += 2_000;
+    expect((await waiting).ok).toBe(true);
 
     await add(sim.login("ann", -10));
-    await abandon(2);
+    await abandon(2, now - 1);
     expect((await ask(gateway)).error?.message).toContain("throughline accounts add");
     expect([await state(), sim.counts.refreshes]).toEqual(["needs_login", 1]);
 

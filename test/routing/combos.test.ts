@@ -25,7 +25,9 @@ test.each(clientProtocols)("a %s client sees one clean answer when the error com
   const reply = await world.ask("smart", {}, protocol);
   expect(reply).toMatchObject({ ok: true, terminals: 1 });
   expect(targetOf(reply)).toBe(B);
-  expect(reply.events.filter(({ type }) => /^(response.created|message_start)$/.test(type)).length).toBeLessThan(2);
+  const isStart = ({ type, choices }: any) =>
+    /^(response.created|message_start)$/.test(type) || choices?.[0]?.delta.role;
+  expect(reply.events.filter(isStart)).toEqual([reply.events[0]]);
 });
 
 test("a thread stays where it failed over to, while new threads return to the first target", async () => {

@@ -2,8 +2,7 @@ import { once } from "node:events";
 import { existsSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { createGateway } from "../../src/index.ts";
 import { prune } from "../../src/server/pruning.ts";
 import { startSimulator } from "../../src/simulator/index.ts";
@@ -26,7 +25,7 @@ test.skipIf(process.platform === "win32")(
     await held.arrived;
 
     const exited = gateway.kill("SIGTERM");
-    await expect.poll(() => statusOf(gateway.request("/readyz")), { timeout: 30_000 }).toBe(503);
+    await expect.poll(() => statusOf(gateway.request("/readyz"))).toBe(503);
     const refused = await ask(gateway);
     expect([refused.status, refused.headers.has("retry-after")]).toEqual([503, true]);
     held.release();
@@ -72,7 +71,7 @@ test("a forced close cancels running turns and their upstream calls", async () =
   const upstream = await held.arrived;
   await gateway.close();
   expect((await running).ok).toBe(false);
-  await expect.poll(() => upstream.aborted, { timeout: 30_000 }).toBe(true);
+  await expect.poll(() => upstream.aborted).toBe(true);
 });
 
 test("past its number of turns a node answers 503 with a retry time, and recovers", async () => {
@@ -85,18 +84,21 @@ test("past its number of turns a node answers 503 with a retry time, and recover
   expect(await statusOf(gateway.request("/readyz"))).toBe(200);
   held.release();
   expect(await statusOf(running)).toBe(200);
-  await expect.poll(() => statusOf(ask(gateway)), { timeout: 30_000 }).toBe(200);
+  await expect.poll(() => statusOf(ask(gateway))).toBe(200);
 });
 
 test("past its bytes a node sheds large requests, and an abandoned upload gives its share back", async () => {
   const { gateway } = await rig({ limits: { inFlightBytes: 100_000 } });
   const large = { input: "word ".repeat(12_000) };
+  const claims = vi.spyOn(gateway.services.capacity, "claim");
   const upload = request(`${gateway.url}/v1/responses`, { method: "POST", headers: { "content-length": 90_000 } });
   upload.on("error", () => {}).write("{");
-  await expect.poll(() => statusOf(ask(gateway, {}, large)), { timeout: 30_000 }).toBe(503);
+  // Were the other large request to come first, it is the upload that would be refused.
+  await expect.poll(() => claims).toHaveBeenCalled();
+  expect(await statusOf(ask(gateway, {}, large))).toBe(503);
   expect(await statusOf(ask(gateway))).toBe(200);
   upload.destroy();
-  await expect.poll(() => statusOf(ask(gateway, {}, large)), { timeout: 30_000 }).toBe(200);
+  await expect.poll(() => statusOf(ask(gateway, {}, large))).toBe(200);
   expect(await statusOf(ask(gateway, {}, { input: "word ".repeat(30_000) }))).toBe(200);
 });
 
@@ -109,11 +111,15 @@ test("a client that stops reading pauses the provider, and one that leaves ends 
   outgoing.end(JSON.stringify({ model: MODEL, stream: true, messages: [{ role: "user", content: "Hi." }] }));
   await once(outgoing, "response");
   const [upstream] = sim.requests;
-  for (let sent = -1; sent !== upstream.bytesSent; await sleep(300)) sent = upstream.bytesSent;
+  // The provider is paused if it sends nothing while the same event loop serves several whole turns.
+  for (let sent = -1; sent !== upstream.bytesSent; ) {
+    sent = upstream.bytesSent;
+    for (let turn = 0; turn < 5; turn++) await (await ask(gateway)).text();
+  }
   expect(upstream.bytesSent).toBeLessThan(offered / 2);
 
   outgoing.destroy();
-  await expect.poll(() => gateway.services.observer.live(), { timeout: 30_000 }).toEqual([]);
+  await expect.poll(() => gateway.services.observer.live()).toEqual([]);
   expect(await statusOf(ask(gateway))).toBe(200);
 });
 

@@ -99,7 +99,7 @@ export async function startGateway(config?: ConfigInput, setup: Setup = {}) {
       await node.close({ force: true });
       configure(next);
       node = await startNode({ ...options, port });
-      await forgetConnections();
+      await forgetConnections(node.url);
     },
     async close() {
       await node.close({ force: true });
@@ -108,8 +108,11 @@ export async function startGateway(config?: ConfigInput, setup: Setup = {}) {
   };
 }
 
-/** `fetch` must see its idle connections close before it sends on one of them again. */
-const forgetConnections = () => new Promise((resolve) => setTimeout(resolve, 10));
+/** `fetch` must see its idle connections close before it sends on one of them again. Any round trip lets it. */
+const forgetConnections = (url: string) =>
+  fetch(`${url}/healthz`)
+    .then((response) => response.text())
+    .catch(() => {});
 
 /** `throughline serve` from dist/, as a process of its own. */
 export async function spawnGateway(config?: ConfigInput, setup: Omit<Setup, "now" | "onPayload"> = {}) {

@@ -26,12 +26,22 @@ test("once its provider has accepted, a Responses client gets keep-alives, and t
 
 test("a Messages client is still held, so that a late overflow reaches it as the status that makes it compact", async () => {
   const error = { code: "context_length_exceeded", message: "Your input exceeds the context window of this model." };
+  const accepted = gate();
+  const overdue = gate();
   async function* frames() {
     yield { type: "response.created", response: { id: "resp_1", output: [] } };
-    await new Promise((resolve) => setTimeout(resolve, 100));
+    accepted.open();
+    await overdue.opened;
     yield { type: "response.failed", response: { id: "resp_1", error } };
   }
   world.sims.responses.fail({ type: "raw", frames: frames() });
-  const reply = await world.agent("messages", "responses").run("Go.");
+  const running = world.agent("messages", "responses").run("Go.");
+  await accepted.opened;
+
+  // A Responses client that came later gets a keep-alive, so the first client's would have been due by now.
+  world.sims.responses.reply({ reasoning: false, items: [{ wait: overdue.opened }, { text: "Done." }] });
+  const witness = world.agent("responses", "responses").say("Go.");
+  await witness.step({ onEvent: ({ type }) => type === "keepalive" && overdue.open() });
+  const reply = await running;
   expect([reply.status, reply.error?.message]).toEqual([400, expect.stringContaining("prompt is too long")]);
 });
