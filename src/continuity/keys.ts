@@ -4,7 +4,6 @@ import { itemSectionMemo, joined, LayeredMap } from "../conversation/sections.ts
 import type { Text } from "../conversation/text.ts";
 import { tokenIn } from "../conversation/tokens.ts";
 import { digest } from "../wire/digest.ts";
-import { digestOf, digestWithoutSpace } from "./text-digests.ts";
 
 /** A history, and for each item the key under which the ledger knows it and a splice is anchored to it. */
 export interface History {
@@ -18,14 +17,20 @@ const UNIQUE_ID_LENGTH = 20;
 /** In encoded bytes. Even with every character escaped, no handle of ours is longer. */
 const LONGEST_HANDLE = 64 * 6;
 
+const digestOf = (text: Text) => digest(String(text));
+
 export function valueKey(value: Text): string {
   return (value.length > LONGEST_HANDLE ? undefined : tokenIn(String(value))) ?? digestOf(value);
 }
 
-/** Clients trim text and regroup its parts, so white space does not count. */
-export const markOf = memoize(({ parts }: Message) =>
-  digestWithoutSpace(parts.map((part) => (part.type === "text" || part.type === "refusal" ? part.text : ""))),
-);
+/**
+ * A digest of a message's text. Clients trim text and regroup its parts, so white space does not count. Stores hold these
+ * digests, which is why they must go on being taken over UTF-16.
+ */
+export const markOf = memoize(({ parts }: Message) => {
+  const text = parts.map((part) => (part.type === "text" || part.type === "refusal" ? part.text : "")).join("");
+  return digest(Buffer.from(text.replace(/\s+/g, ""), "utf16le"));
+});
 
 export const headerKey = (value: string): string => `h:${digest(value)}`;
 export const argumentKey = (value: Text): string => `a:${digestOf(value)}`;

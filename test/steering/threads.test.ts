@@ -113,6 +113,22 @@ test("a damaged export is refused by line number, and nothing of it is imported"
   expect((await world.gateway.api(`/api/threads/${agent.thread}`)).status).toBe(404);
 });
 
+test("an export that was saved as UTF-16 imports, is never appended to, and one in Latin-1 is refused", async () => {
+  const { thread } = await richThread();
+  const text = (await exported(thread)).replaceAll("Use staging", "Usé staging");
+  const file = join(world.gateway.home, "saved.jsonl");
+  const littleEndian = Buffer.from(`\uFEFF${text}`, "utf16le");
+  for (const bytes of [littleEndian, Buffer.from(littleEndian).swap16()]) {
+    await remove(thread);
+    writeFileSync(file, bytes);
+    expect((await world.gateway.cli("threads", "import", file)).stdout).toBe("Imported 1 thread.\n");
+    expect(await exported(thread)).toContain("Usé staging");
+    expect((await world.gateway.cli("threads", "export", thread, "-o", file)).stderr).toContain("is not UTF-8");
+  }
+  writeFileSync(file, text, "latin1");
+  expect((await world.gateway.cli("threads", "import", file)).stderr).toContain("is not valid UTF-8");
+});
+
 describeStores("an import", (stores) => {
   test("gives the same export, however often it is repeated", async () => {
     const text = await exported((await richThread()).thread);

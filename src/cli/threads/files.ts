@@ -1,8 +1,8 @@
-import { isUtf8 } from "node:buffer";
 import { once } from "node:events";
 import { open, readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { getSystemErrorMap } from "node:util";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { formatArchive, parseArchives } from "../../continuity/archive.ts";
 import { mintToken } from "../../conversation/tokens.ts";
 import type { ThreadKey } from "../../store/records/threads.ts";
@@ -12,6 +12,9 @@ import { notify, print } from "../output.ts";
 import { namedThread } from "./choose.ts";
 
 const ALL = 2 ** 31 - 1;
+const NEWLINE = 0x0a;
+/** Windows PowerShell redirects output as UTF-16, with a byte-order mark. */
+const encodingOf = (bytes: Buffer) => getBOMEncoding(bytes) ?? "utf-8";
 const threads = (count: number) => `${count} ${count === 1 ? "thread" : "threads"}`;
 
 const cannot = (verb: string, path: string) => (cause: NodeJS.ErrnoException) => {
@@ -46,9 +49,9 @@ async function append(path: string, texts: AsyncIterable<string>): Promise<void>
   const file = await open(path, "a+", 0o600).catch(cannot("write", path));
   try {
     const { size } = await file.stat();
-    const last = size > 0 ? (await file.read(Buffer.alloc(1), 0, 1, size - 1)).buffer.toString() : "\n";
-    if (last === "\0") throw new Error(`${path} is not UTF-8, so nothing was added to it.`);
-    if (last !== "\n") await file.appendFile("\n");
+    const bytesAt = async (position: number) => (await file.read(Buffer.alloc(3), 0, 3, position)).buffer;
+    if (encodingOf(await bytesAt(0)) !== "utf-8") throw new Error(`${path} is not UTF-8, so nothing was added to it.`);
+    if (size > 0 && (await bytesAt(size - 1))[0] !== NEWLINE) await file.appendFile("\n");
     for await (const text of texts) await file.appendFile(text);
   } finally {
     await file.close();
@@ -59,23 +62,15 @@ export async function importThreads(path: string, { tenant }: { tenant: string }
   const bytes = await (path === "-" ? buffer(process.stdin) : readFile(path).catch(cannot("read", path)));
   let archives: ReturnType<typeof parseArchives>;
   try {
-    // Windows PowerShell redirects output as UTF-16.
-    archives = parseArchives(new TextDecoder(bytes[0] === 0xff ? "utf-16le" : "utf-8", { fatal: true }).decode(bytes));
+    archives = parseArchives(new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes));
   } catch (cause) {
-    const problem =
-      cause instanceof TypeError ? `Line ${firstUndecodable(bytes)}: it is not UTF-8.` : (cause as Error).message;
+    const isUndecodable = (cause as NodeJS.ErrnoException).code === "ERR_ENCODING_INVALID_ENCODED_DATA";
+    const problem = isUndecodable
+      ? `The input is not valid ${encodingOf(bytes).toUpperCase()}.`
+      : (cause as Error).message;
     throw new Error(`${problem} Nothing was imported.`, { cause });
   }
   if (archives.length === 0) throw new Error("The input is empty. Nothing was imported.");
   await withStore((store) => store.importThreads({ tenant, archives, epoch: mintToken(), at: Date.now() }));
   print(`Imported ${threads(new Set(archives.map(({ thread }) => thread.id)).size)}.`);
-}
-
-function firstUndecodable(bytes: Buffer): number {
-  return (
-    bytes
-      .toString("latin1")
-      .split("\n")
-      .findIndex((line) => !isUtf8(Buffer.from(line, "latin1"))) + 1
-  );
 }
