@@ -1,12 +1,14 @@
 import { addUsage, type StopReason, type Usage } from "../conversation/events.ts";
-import type {
-  AttemptRecord,
-  DecisionReason,
-  DecisionRecord,
-  RecallFailure,
-  RecallLimit,
-  TurnRecord,
-  ValueKind,
+import {
+  type AttemptRecord,
+  type DecisionReason,
+  type DecisionRecord,
+  lastOwnAttempt,
+  type MissCause,
+  type RecallFailure,
+  type RecallLimit,
+  type TurnRecord,
+  type ValueKind,
 } from "../store/records/turn.ts";
 import { isUnpriced } from "./tally.ts";
 
@@ -58,6 +60,16 @@ export const CAUSES: Record<AttemptRecord["cause"], string> = {
   summary: "summary of compacted history",
 };
 
+export const MISSES: Record<MissCause, string> = {
+  tools: "the tool list changed",
+  instructions: "the instructions changed",
+  history: "an item of the history changed",
+  settings: "a setting changed",
+  target: "the thread moved to another target",
+  idle: "the cache expired during a pause",
+  unknown: "nothing changed that the gateway can see",
+};
+
 export const RECALL_LIMITS: Record<RecallLimit, string> = {
   time: "time",
   execution: "the number of recalls",
@@ -95,8 +107,9 @@ export interface TurnTotals {
   readonly unpriced: number;
 }
 
-export function totalsOf({ attempts }: TurnRecord): TurnTotals {
-  const last = attempts.at(-1);
+export function totalsOf(turn: TurnRecord): TurnTotals {
+  const { attempts } = turn;
+  const last = lastOwnAttempt(turn);
   return {
     target: last && `${last.provider}/${last.model}`,
     usage: attempts.reduce<Usage | undefined>((sum, { usage }) => addUsage(sum, usage), undefined),

@@ -120,8 +120,8 @@ export class Recorder {
 
   async #readSpend(since: number): Promise<void> {
     const spend = await this.#store.spendSince({ since });
-    for (const { hour, provider, keyId, cost } of [...(this.#unsaved?.usage ?? []), ...this.#tallies.values()]) {
-      if (hour >= since) addSpend(spend, provider, keyId, cost);
+    for (const { at, provider, keyId, cost } of [...(this.#unsaved?.usage ?? []), ...this.#tallies.values()]) {
+      if (at >= since) addSpend(spend, provider, keyId, cost);
     }
     this.#spend = spend;
   }

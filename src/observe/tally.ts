@@ -1,9 +1,11 @@
-import type { AttemptRecord, TurnRecord } from "../store/records/turn.ts";
-import { emptyTally, HOUR_MS, type Tally, type UsageKey } from "../store/records/usage.ts";
+import { startOfQuarter } from "../store/records/calendar.ts";
+import { type AttemptRecord, lastOwnAttempt, type Purpose, purposeOf, type TurnRecord } from "../store/records/turn.ts";
+import { emptyTally, type Tally, type UsageKey } from "../store/records/usage.ts";
 
 /** Usage that is not in the store yet, by its key. */
 export type Tallies = Map<string, UsageKey & Tally>;
 
+const CLIENT_PURPOSES: readonly Purpose[] = ["turn", "compaction", "side"];
 const MAX_NAME = 256;
 const MAX_COUNT = 2 ** 32;
 
@@ -21,13 +23,16 @@ const count = (amount: number | undefined) => Math.round(storableAmount(amount))
 
 /** Counts every attempt, since a provider also bills those that failed or were cancelled. */
 export function tallyTurn(tallies: Tallies, turn: TurnRecord): void {
-  let last: Tally | undefined;
-  for (const attempt of turn.attempts) {
-    last = tallyFor(tallies, turn, attempt);
-    addAttempt(last, attempt);
-  }
-  if (last === undefined) return;
+  for (const attempt of turn.attempts) addAttempt(tallyFor(tallies, turn, attempt), attempt);
+  const own = lastOwnAttempt(turn);
+  if (own === undefined || !CLIENT_PURPOSES.includes(turn.purpose)) return;
+  const last = tallyFor(tallies, turn, own);
   last.turns += 1;
+  if (turn.cacheMiss) {
+    last.misses += 1;
+    last.missedTokens += count(turn.cacheMiss.tokens);
+    last.missCost += storableAmount(turn.cacheMiss.cost);
+  }
   if (turn.firstContentMs === undefined) return;
   last.answered += 1;
   last.firstContentMs += count(turn.firstContentMs);
@@ -35,15 +40,18 @@ export function tallyTurn(tallies: Tallies, turn: TurnRecord): void {
 }
 
 function tallyFor(tallies: Tallies, turn: TurnRecord, attempt: AttemptRecord): Tally {
-  const endedAt = Math.floor(turn.startedAt + turn.durationMs);
+  const purpose = purposeOf(turn, attempt);
   const key: UsageKey = {
-    hour: endedAt - (endedAt % HOUR_MS),
+    at: startOfQuarter(Math.floor(turn.startedAt + turn.durationMs)),
     tenant: turn.tenant,
     keyId: turn.keyId ?? "",
     project: storableName(turn.project ?? ""),
     provider: attempt.provider,
     model: storableName(attempt.model),
     account: storableName(attempt.account),
+    epoch: turn.epoch ?? "",
+    purpose,
+    cause: (purpose === turn.purpose && turn.cacheMiss?.cause) || "",
   };
   const id = Object.values(key).join("\0");
   let tally = tallies.get(id);

@@ -149,7 +149,7 @@ test("a client key sees only its own tenant's turns and usage, and cannot sign i
   expect((await asKey("/api/usage?tenant=default")).status).toBe(403);
   expect((await asKey("/api/sign-in-codes", "POST")).status).toBe(403);
   expect(await (await gateway.api("/api/usage")).json()).toMatchObject({ total: { turns: 2 } });
-  for (const query of ["usage?by=colour", "usage?since=yesterday", "turns?limit=0", "turns?thread=%00"]) {
+  for (const query of ["usage?by=colour", "usage?since=lately", "turns?limit=0", "turns?thread=%00"]) {
     expect((await gateway.api(`/api/${query}`)).status, query).toBe(400);
   }
 });

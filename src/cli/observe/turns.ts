@@ -5,6 +5,7 @@ import {
   EARLY_STOPS,
   formatCost,
   formatDuration,
+  MISSES,
   REASONS,
   RECALL_FAILURES,
   RECALL_LIMITS,
@@ -12,38 +13,62 @@ import {
   VALUE_KINDS,
 } from "../../observe/explain.ts";
 import { isUnpriced } from "../../observe/tally.ts";
-import type { AttemptRecord, DecisionRecord, TurnRecord } from "../../store/records/turn.ts";
-import { oneLine, print, printJson, printListing, tenantColumn } from "../output.ts";
+import { Calendar } from "../../store/records/calendar.ts";
+import type { AttemptRecord, CacheMiss, DecisionRecord, TurnRecord } from "../../store/records/turn.ts";
+import { type Column, oneLine, print, printJson, printListing, tenantColumn } from "../output.ts";
 import { readApi } from "../routing/with-api.ts";
+import { cachedShare, type ScopeOptions, scopeQuery } from "./scope.ts";
 
-interface Options {
-  thread?: string;
-  tenant?: string;
+interface Options extends ScopeOptions {
+  failed?: boolean;
+  missed?: boolean;
+  search?: string;
+  costliest?: boolean;
   limit: number;
   json?: boolean;
 }
 
-export async function listTurns({ thread, tenant, limit, json }: Options): Promise<void> {
-  const { turns } = await readApi<{ turns: TurnRecord[] }>("/turns", { thread, tenant, limit });
+export async function listTurns({ limit, json, ...options }: Options): Promise<void> {
+  const { turns } = await readApi<{ turns: TurnRecord[] }>("/turns", {
+    ...scopeQuery(options),
+    outcome: options.failed ? "failed" : undefined,
+    cause: options.missed ? "any" : undefined,
+    order: options.costliest ? "cost" : undefined,
+    q: options.search,
+    limit,
+  });
+  const calendar = new Calendar(options.timeZone);
+  const seconds = (at: number) => new Date(at).toISOString().slice(16, 19);
+  const tokens = (count: (usage: Usage) => number) => (turn: TurnRecord) => {
+    const { usage } = totalsOf(turn);
+    return usage && count(usage).toLocaleString("en");
+  };
   printListing(turns, {
     json,
     empty:
-      thread === undefined
+      Object.keys(options).length === 0
         ? "No turns yet. Start an agent with `throughline run codex` or `throughline run claude`."
-        : `The tenant ${tenant ?? "default"} has no turns in a thread with exactly that id.`,
+        : "No turn matches.",
     columns: [
       { title: "id", value: (turn) => turn.id },
-      { title: "started", value: (turn) => new Date(turn.startedAt).toLocaleString("sv") },
+      { title: "started", value: ({ startedAt }) => calendar.clockAt(startedAt) + seconds(startedAt) },
       ...tenantColumn(turns),
       { title: "thread", value: (turn) => turn.thread },
+      { title: "purpose", value: (turn) => turn.purpose },
       { title: "target", value: (turn) => totalsOf(turn).target },
       { title: "outcome", value: (turn) => turn.failure ?? turn.outcome },
       { title: "attempts", value: (turn) => turn.attempts.length, align: "right" },
+      { title: "input", value: tokens(inputTokens), align: "right" },
+      { title: "cached", value: (turn) => cachedShare(totalsOf(turn).usage), align: "right" },
+      ...(turns.some((turn) => turn.cacheMiss) ? [MISS_COLUMN] : []),
+      { title: "output", value: tokens(({ output }) => output), align: "right" },
       { title: "time", value: (turn) => formatDuration(turn.durationMs), align: "right" },
       { title: "cost", value: costOf, align: "right" },
     ],
   });
 }
+
+const MISS_COLUMN: Column<TurnRecord> = { title: "miss", value: (turn) => turn.cacheMiss?.cause };
 
 function costOf(turn: TurnRecord): string | undefined {
   // Attempts are priced when their turn ends.
@@ -69,6 +94,7 @@ function describeTurn(turn: TurnRecord): string[] {
       formatDuration(turn.durationMs),
       firstContentMs && `first content after ${formatDuration(firstContentMs)}`,
     ),
+    Cache: turn.cacheMiss && describeMiss(turn.cacheMiss),
     Steering: turn.steered > 0 ? `${turn.steered} adopted` : undefined,
     Recall:
       recall &&
@@ -81,6 +107,17 @@ function describeTurn(turn: TurnRecord): string[] {
   return Object.entries(facts).flatMap(([name, value]) => (value ? `${name.padEnd(10)}${oneLine(value)}` : []));
 }
 
+function describeMiss({ cause, detail, item, idleMs, tokens, cost, previous }: CacheMiss): string {
+  return joined(
+    `missed: ${MISSES[cause]}${detail ? ` (${detail})` : ""}`,
+    item !== undefined && `at item ${item + 1}`,
+    cause === "idle" && idleMs && `of ${formatDuration(idleMs)}`,
+    tokens && `${tokens} tokens`,
+    cost && `${formatCost({ cost, unpriced: 0 })} more than a hit`,
+    previous && `against turn ${previous}`,
+  );
+}
+
 function describeAttempt(attempt: AttemptRecord, index: number): string[] {
   const { usage, cost, failure, status } = attempt;
   const price = isUnpriced(attempt) ? "cost unknown" : cost !== undefined && formatCost({ cost, unpriced: 0 });
@@ -90,7 +127,7 @@ function describeAttempt(attempt: AttemptRecord, index: number): string[] {
     ...attempt.decisions.map(describeDecision),
     ...attempt.losses.map((loss) => `Not carried: ${loss}`),
   ];
-  const title = `${index + 1}. ${attempt.provider}/${attempt.model}, account ${attempt.account} (${CAUSES[attempt.cause]})`;
+  const title = `${index + 1}. ${attempt.provider}/${attempt.model}, account ${attempt.account} (${joined(attempt.purpose, CAUSES[attempt.cause])})`;
   return ["", oneLine(title), ...details.map((line) => `   ${oneLine(line)}`)];
 }
 

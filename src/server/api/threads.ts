@@ -5,9 +5,14 @@ import { describeThread, requireThread, threadView } from "../../inbox/thread-vi
 import { forget } from "../../memory/upkeep.ts";
 import type { Services } from "../services.ts";
 import type { ApiEnv } from "./env.ts";
+import { cursor, cursorText, text } from "./filters.ts";
 import { readJson, readQuery, tenantOf } from "./input.ts";
 
 const pageQuery = z.object({
+  q: text.optional(),
+  project: text.optional(),
+  running: z.stringbool().optional(),
+  after: cursor.refine(({ rank }) => Number.isInteger(rank), "expected the `next` of an earlier page").optional(),
   limit: z.coerce.number().int().min(1).max(1_000).default(100),
   offset: z.coerce.number().int().min(0).default(0),
 });
@@ -21,11 +26,12 @@ export function threadsApi({ store, now }: Services): Hono<ApiEnv> {
   return new Hono<ApiEnv>()
     .get("/threads", async (c) => {
       const everyTenant = c.var.tenant === undefined && !c.req.query("tenant");
-      const threads = await store.listThreads({
-        ...readQuery(c, pageQuery),
-        tenant: everyTenant ? undefined : tenantOf(c),
-      });
-      return c.json({ threads: threads.map(threadView) });
+      const { q: search, limit, ...query } = readQuery(c, pageQuery);
+      const tenant = everyTenant ? undefined : tenantOf(c);
+      const threads = await store.listThreads({ ...query, search, tenant, limit: limit + 1 });
+      const last = threads.length > limit ? threads[limit - 1] : undefined;
+      const next = cursorText(last && { rank: last.updatedAt, id: last.id });
+      return c.json({ threads: threads.slice(0, limit).map(threadView), next });
     })
     .get("/threads/:id", async (c) => c.json(await describeThread(store, (await threadOf(c)).key)))
     .delete("/threads/:id", async (c) => {

@@ -53,10 +53,11 @@ interface Import {
 
 /** One transaction. It adds what the store lacks and replaces nothing, but a receipt wins over a pending entry. */
 export const importThreads = write(async (sql, { tenant, archives, epoch, at }: Import) => {
-  for (const archive of archives) {
+  for (const [place, archive] of archives.entries()) {
     const { id: thread, project } = archive.thread;
     const key = { tenant, thread };
-    const revision = await enterArchived(sql, tenant, archive, epoch, at);
+    // Usage tells threads apart by their epochs.
+    const revision = await enterArchived(sql, tenant, archive, `${epoch}${place}`, at);
     const held = await sql.all<{ key: string }>("SELECT key FROM ledger WHERE tenant = ? AND thread = ?", [
       tenant,
       thread,

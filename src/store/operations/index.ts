@@ -31,5 +31,6 @@ export {
   pruneThreads,
   readThread,
 } from "./threads.ts";
+export { findTurns } from "./turn-search.ts";
 export { getTurn, listTurns, pruneTurns, saveTurns } from "./turns.ts";
 export { reportUsage, spendSince } from "./usage.ts";

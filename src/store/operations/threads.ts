@@ -1,8 +1,9 @@
 import type { InboxEntry, SpliceRow, ThreadKey, ThreadRecord, WithheldRow } from "../records/threads.ts";
+import { type Cursor, wordsOf } from "../records/turn-filter.ts";
 import { DAY_MS } from "../records/usage.ts";
 import { read, type Sql, scan, write } from "../sql.ts";
 import { lockThread, selectPending } from "./inbox.ts";
-import { list } from "./lists.ts";
+import { type Condition, likeEscaped, list, whereAll } from "./lists.ts";
 import { deleteThreadMemories } from "./memory-forget.ts";
 import { OWNED } from "./owned.ts";
 
@@ -120,19 +121,42 @@ export interface ThreadQuery {
   readonly tenant?: string;
   /** Leaves out the threads that have had nothing but side requests. */
   readonly withRun?: boolean;
+  /** Empty for the threads that have none. */
+  readonly project?: string;
+  readonly running?: boolean;
+  readonly idPrefix?: string;
+  /** Words that must each be part of its id, first prompt, project or target. */
+  readonly search?: string;
+  /** Its rank is the time of a thread's last turn. */
+  readonly after?: Cursor;
   readonly limit: number;
   readonly offset: number;
 }
 
-export const listThreads = scan(async (sql, { tenant, withRun, limit, offset }: ThreadQuery) => {
+const SEARCHED = "id || ' ' || COALESCE(prompt, '') || ' ' || COALESCE(project, '') || ' ' || COALESCE(target, '')";
+
+export const listThreads = scan(async (sql, query: ThreadQuery) => {
+  const { running, idPrefix, after, search = "" } = query;
+  // SQLite folds the case of ASCII alone, so a word is also looked for as it was typed.
+  const mentions = (word: string): Condition => [
+    `lower(${SEARCHED}) LIKE lower(?) ESCAPE '!' OR lower(${SEARCHED}) LIKE ? ESCAPE '!'`,
+    ...[word, word.toLowerCase()].map((spelling) => `%${likeEscaped(spelling)}%`),
+  ];
+  const { where, values } = whereAll([
+    ["tenant = ?", query.tenant],
+    [query.withRun ? "run IS NOT NULL" : "TRUE"],
+    ["COALESCE(project, '') = ?", query.project],
+    ["running = ?", running === undefined ? undefined : Number(running)],
+    ["id LIKE ? ESCAPE '!'", idPrefix && `${likeEscaped(idPrefix)}%`],
+    ["updated_at < ? OR (updated_at = ? AND id > ?)", after?.rank, after?.rank, after?.id],
+    ...wordsOf(search).map(mentions),
+  ]);
   const rows = await sql.all<Row & { pending: number }>(
     `SELECT ${COLUMNS},
        (SELECT COUNT(*) FROM inbox WHERE tenant = page.tenant AND thread = page.id AND state = 'pending') AS pending
-     FROM (
-       SELECT * FROM threads WHERE ${tenant === undefined ? "TRUE" : "tenant = ?"} ${withRun ? "AND run IS NOT NULL" : ""}
-       ORDER BY updated_at DESC, created_at DESC, id LIMIT ? OFFSET ?
-     ) AS page ORDER BY updated_at DESC, created_at DESC, id`,
-    [...(tenant === undefined ? [] : [tenant]), limit, offset],
+     FROM (SELECT * FROM threads ${where} ORDER BY updated_at DESC, id LIMIT ? OFFSET ?) AS page
+     ORDER BY updated_at DESC, id`,
+    [...values, query.limit, query.offset],
   );
   return rows.map((row) => ({ ...recordOf(row), pending: row.pending }));
 });

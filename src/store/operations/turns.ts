@@ -74,5 +74,5 @@ export const pruneTurns = write(async (sql, { maxTurns, turnsBefore, usageBefore
     [maxTurns - 1],
   );
   await sql.run("DELETE FROM turns WHERE started_at < ?", [Math.max(turnsBefore, oldest?.at ?? 0)]);
-  await sql.run("DELETE FROM usage WHERE hour < ?", [usageBefore]);
+  await sql.run("DELETE FROM usage WHERE at < ?", [usageBefore]);
 });

@@ -2,7 +2,34 @@ import type { StopReason, Usage } from "../../conversation/events.ts";
 import type { FailureKind } from "../../conversation/failure.ts";
 import type { ClientProtocol } from "../../conversation/items.ts";
 
-/** What happened in one turn. It holds no conversation content and no secret. */
+/** Why a model was called. A client asks for the first three. */
+export const PURPOSES = [
+  ...(["turn", "compaction", "side"] as const),
+  ...(["summary", "search", "vision", "safety", "notes", "embeddings", "probe"] as const),
+] as const;
+export type Purpose = (typeof PURPOSES)[number];
+
+export const MISS_CAUSES = ["tools", "instructions", "history", "settings", "target", "idle", "unknown"] as const;
+export type MissCause = (typeof MISS_CAUSES)[number];
+
+/** Why a turn did not find in the provider's cache what the turn before had put there. */
+export interface CacheMiss {
+  readonly cause: MissCause;
+  /** The input that should have come from the cache. */
+  readonly tokens?: number;
+  /** What it cost more than a hit would have, in US dollars. */
+  readonly cost?: number;
+  /** The id of the turn that it was compared with. */
+  readonly previous?: string;
+  /** The position in the history of the first item that differs. */
+  readonly item?: number;
+  /** The time since the turn before. */
+  readonly idleMs?: number;
+  /** The `provider/model` that the thread came from, or the names of the settings that changed. */
+  readonly detail?: string;
+}
+
+/** What happened in one turn, or in a model call outside any turn. It holds no conversation content and no secret. */
 export interface TurnRecord {
   readonly id: string;
   readonly tenant: string;
@@ -15,7 +42,7 @@ export interface TurnRecord {
   readonly run?: string;
   readonly project?: string;
   readonly protocol: ClientProtocol;
-  readonly purpose: "turn" | "compaction" | "side";
+  readonly purpose: Purpose;
   /** As the client wrote it. */
   readonly model: string;
   readonly startedAt: number;
@@ -28,9 +55,21 @@ export interface TurnRecord {
   /** How many inbox entries the turn adopted. */
   readonly steered: number;
   readonly recall?: { readonly calls: number; readonly stopReason?: RecallLimit; readonly failure?: RecallFailure };
+  readonly cacheMiss?: CacheMiss;
+}
+
+export function purposeOf(turn: Pick<TurnRecord, "purpose">, attempt: AttemptRecord): Purpose {
+  return attempt.purpose ?? (attempt.cause === "summary" ? "summary" : turn.purpose);
+}
+
+/** The last attempt at what the turn was for. A call that was lent to it, such as a safety check, may come later. */
+export function lastOwnAttempt(turn: Pick<TurnRecord, "purpose" | "attempts">): AttemptRecord | undefined {
+  return turn.attempts.findLast((attempt) => purposeOf(turn, attempt) === turn.purpose) ?? turn.attempts.at(-1);
 }
 
 export interface AttemptRecord {
+  /** Absent if it is the turn's own. */
+  readonly purpose?: Purpose;
   readonly cause: "first" | "retry" | "failover" | "rebuild" | "recall" | "steering" | "summary";
   readonly provider: string;
   readonly model: string;

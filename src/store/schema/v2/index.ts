@@ -1,4 +1,5 @@
 import type { Dialect } from "./dialect.ts";
+import { usageSchema } from "./usage.ts";
 
 /**
  * The areas of version 2, one file each. Backups and copies find a table by themselves, if it has a primary key and the
@@ -6,6 +7,7 @@ import type { Dialect } from "./dialect.ts";
  */
 const areas: readonly ((dialect: Dialect) => readonly string[])[] = [
   // One line for each area.
+  usageSchema,
 ];
 
 export const version2 = (dialect: Dialect): string[] => areas.flatMap((area) => area(dialect));
