@@ -4,6 +4,7 @@ import { createKey, KEY_PREFIX, type KeyTerms, keyDigest } from "../server/acces
 import { openConfiguredStore } from "../server/open-store.ts";
 import type { ClientKey } from "../store/records/keys.ts";
 import type { Store } from "../store/store.ts";
+import { byIdOrStart } from "./ids.ts";
 import { type Column, notify, print, printJson, printListing } from "./output.ts";
 
 /** Not through the API: a gateway that listens off loopback cannot start until its first key exists. */
@@ -25,14 +26,14 @@ export function create({ json, ...terms }: KeyTerms & { json?: boolean }): Promi
 }
 
 const COLUMNS: Column<ClientKey>[] = [
-  { title: "id", value: (key) => key.id },
+  { title: "id", value: (key) => key.id, fit: "id" },
   { title: "tenant", value: (key) => key.tenant },
   { title: "name", value: (key) => key.name },
   { title: "models", value: (key) => key.models?.join(",") },
   { title: "per minute", value: (key) => key.requestsPerMinute, align: "right" },
   { title: "at once", value: (key) => key.concurrency, align: "right" },
   { title: "usd a day", value: (key) => key.dailyCapUsd, align: "right" },
-  { title: "created", value: (key) => new Date(key.createdAt).toISOString().slice(0, 10) },
+  { title: "created", value: (key) => new Date(key.createdAt).toISOString().slice(0, 10), fit: "minor" },
   { title: "state", value: (key) => (key.revokedAt === null ? "active" : "revoked") },
 ];
 
@@ -44,7 +45,10 @@ export async function list({ json }: { json?: boolean }): Promise<void> {
 /** Whoever finds a leaked key has the key and not its id, so either will do. */
 export function revoke(named: string, { erase }: { erase?: boolean }): Promise<void> {
   return withStore(async (store) => {
-    const id = named.startsWith(KEY_PREFIX) ? (await store.findKey(keyDigest(named)))?.id : named;
+    const key = named.startsWith(KEY_PREFIX)
+      ? await store.findKey(keyDigest(named))
+      : byIdOrStart(await store.listKeys(), named, "keys");
+    const id = key?.id;
     const found = id !== undefined && (await (erase ? store.eraseKey(id) : store.revokeKey({ id, at: Date.now() })));
     if (!found) throw new Error("There is no such key. `throughline keys list` shows their ids.");
     print(`${erase ? "Erased" : "Revoked"} ${id}.`);

@@ -1,9 +1,8 @@
 import { stripVTControlCharacters } from "node:util";
+import { type ColumnStyle, layOut } from "./table.ts";
 
-export interface Column<Row> {
-  title: string;
+export interface Column<Row> extends ColumnStyle {
   value(row: Row): string | number | null | undefined;
-  align?: "right";
 }
 
 export interface Listing<Row> {
@@ -16,8 +15,6 @@ export interface Listing<Row> {
 
 /** Control characters, and the overrides that make a terminal show text in another order than it has. */
 const CONTROLS = /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
-const DOUBLE_WIDTH =
-  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/gu;
 
 /** Text from a user, a model or a provider, made unable to command the terminal. Line breaks and tabs stay. */
 export function printable(text: string): string {
@@ -55,19 +52,12 @@ export function tenantColumn<Row extends { tenant: string }>(rows: readonly Row[
   return rows.some(({ tenant }) => tenant !== "default") ? [{ title: "tenant", value: ({ tenant }) => tenant }] : [];
 }
 
+/** Fitted to the terminal. Into a pipe or a file, nothing is cut unless `COLUMNS` asks for it. */
 export function formatTable<Row>(rows: readonly Row[], columns: Column<Row>[]): string {
-  const padded = columns.map(({ title, value, align }) => {
-    const cells = [title.toUpperCase(), ...rows.map((row) => oneLine(String(value(row) ?? "-")))];
-    const width = cells.reduce((widest, cell) => Math.max(widest, displayWidth(cell)), 0);
-    return cells.map((cell) => {
-      const gap = " ".repeat(width - displayWidth(cell));
-      return align === "right" ? gap + cell : cell + gap;
-    });
-  });
-  const line = (index: number) => padded.map((cells) => cells[index]).join("  ");
-  return Array.from({ length: rows.length + 1 }, (_, index) => line(index).trimEnd()).join("\n");
-}
-
-function displayWidth(text: string): number {
-  return [...text.replace(/\p{M}/gu, "")].length + (text.match(DOUBLE_WIDTH)?.length ?? 0);
+  const cellsOf = ({ value }: Column<Row>) => rows.map((row) => oneLine(String(value(row) ?? "-")));
+  const width = process.stdout.columns || Number(process.env.COLUMNS) || Number.POSITIVE_INFINITY;
+  return layOut(
+    columns.map((column) => ({ ...column, cells: cellsOf(column) })),
+    width,
+  );
 }

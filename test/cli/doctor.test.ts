@@ -103,3 +103,9 @@ test("damage deep in the store is found", async () => {
 
   expect((await examine(user)).about("store")[0]).toMatch(/^fault.*damaged.*Restore a backup/);
 });
+
+test("many providers bring no warning from Node", async () => {
+  const google = { ...(await simulated("gemini")), apiKey: "good-key" };
+  const providers = Object.fromEntries(Array.from({ length: 12 }, (_, at) => [`p${at}`, google]));
+  expect((await examine(createUser({ config: { providers } }))).code).toBe(0);
+});

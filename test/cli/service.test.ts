@@ -49,6 +49,21 @@ describe.runIf(process.platform === "linux")("with a stand-in for systemctl", ()
     expect(read(join(user.work, "calls"))).toBe("daemon-reload enable restart disable ");
   });
 
+  test.each([
+    [
+      "keys that only the environment names",
+      undefined,
+      { DEEPSEEK_API_KEY: "key" },
+      /DEEPSEEK_API_KEY.*throughline init/,
+    ],
+    ["a variable in braces", { providers: { g: { type: "gemini", apiKey: `$\{MY_KEY}` } } }, {}, /\$MY_KEY/],
+    ["a proxy", { providers: {} }, { https_proxy: "http://me:secret@127.0.0.1:1" }, /^(?!.*secret).*\$https_proxy/s],
+  ])("it warns of %s", async (_, config, env, warning) => {
+    const user = createUser({ config });
+    user.install("systemctl", "");
+    expect((await user.throughline(["service", "install"], { env })).stderr).toMatch(warning);
+  });
+
   test("a refusal is shown, and leaves no unit behind", async () => {
     const user = createUser();
     user.install("systemctl", 'console.error("Failed to connect to bus"); process.exit(1)');

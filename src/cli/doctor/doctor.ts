@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Home, locateHome } from "../../config/home.ts";
@@ -23,6 +24,8 @@ export async function doctor({ json, timeout }: DoctorOptions): Promise<boolean>
   const gateway = await findGateway(home);
   const { config, verdicts } = checkConfig(home);
   const signal = AbortSignal.timeout(Math.ceil(timeout * 1000));
+  // Every key of every provider listens to it, which Node would take for a leak.
+  setMaxListeners(0, signal);
   const about = (subject: string) => (verdict: Verdict) => ({ subject, ...verdict });
   // PostgreSQL may hold more providers, so they wait for it, but never for more than half of their time.
   const store = config && checkStore(home, config, signal);

@@ -2,6 +2,7 @@ import { inWords } from "../../routing/exhaustion.ts";
 import type { AccountStatus, CooldownStatus } from "../../routing/status.ts";
 import type { AccountView } from "../../server/api/accounts.ts";
 import type { ProviderList } from "../../server/api/providers.ts";
+import { byIdOrStart } from "../ids.ts";
 import { print, printListing } from "../output.ts";
 import { signIn } from "./codex-login.ts";
 import type { Api } from "./with-api.ts";
@@ -32,8 +33,8 @@ export async function listAccounts(api: Api, { json }: { json?: boolean }): Prom
     columns: [
       { title: "provider", value: (account) => account.provider },
       { title: "account", value: (account) => account.label },
-      { title: "id", value: (account) => account.id },
-      { title: "state", value: stateOf },
+      { title: "id", value: (account) => account.id, fit: "id" },
+      { title: "state", value: stateOf, fit: "wrap" },
       {
         title: "used",
         value: ({ quota }) => quota.map(({ name, usedPercent }) => `${name} ${usedPercent}%`).join(", ") || undefined,
@@ -70,8 +71,9 @@ function stateOf({ state, cooldowns }: AccountStatus): string {
 
 async function findAccount(api: Api, name: string, { provider }: Scope): Promise<AccountView> {
   const { accounts } = await api<{ accounts: AccountView[] }>("GET", "/accounts");
-  const [found, other] = accounts.filter(
-    (account) => [account.id, account.label].includes(name) && account.provider === (provider ?? account.provider),
+  const candidates = accounts.filter((account) => account.provider === (provider ?? account.provider));
+  const [found = byIdOrStart(candidates, name, "accounts"), other] = candidates.filter(({ id, label }) =>
+    [id, label].includes(name),
   );
   if (found === undefined) throw new Error(`There is no account "${name}". \`throughline accounts list\` shows them.`);
   if (other) throw new Error(`Several accounts are called "${name}". Give its id, and --provider.`);

@@ -8,7 +8,7 @@ export async function listRoutes(api: Api, { json }: { json?: boolean }): Promis
   const table = formatTable(routes, [
     { title: "route", value: ({ name }) => name },
     { title: "model", value: ({ model }) => model },
-    { title: "job", value: ({ about }) => about },
+    { title: "job", value: ({ about }) => about, fit: "wrap" },
   ]);
   print(table);
 }

@@ -2,11 +2,12 @@ import { spawnSync } from "node:child_process";
 import { existsSync, rmSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import type { Home } from "../../config/home.ts";
-import { readFileIfPresent, replaceFile } from "../../config/write-file.ts";
+import { replaceFile } from "../../config/write-file.ts";
 import { findGateway } from "../gateway-client.ts";
 import { CLI_SCRIPT, stopGateway } from "../gateway-process.ts";
 import { notify, oneLine, print } from "../output.ts";
 import { SERVICES, type ServiceDefinition } from "./definitions.ts";
+import { environmentWarnings } from "./environment.ts";
 
 export function isServiceInstalled(home: Home): boolean {
   return process.platform in SERVICES && existsSync(defineService(home).file);
@@ -27,13 +28,7 @@ export async function installService(home: Home): Promise<void> {
   }
   print(`The gateway ${isRunning ? "will start" : "is starting, and will start"} at every login. Wrote: ${file}`);
 
-  const variables = new Set(readFileIfPresent(home.configFile)?.match(/(?<=")\$\w+(?=")/g));
-  if (variables.size > 0) {
-    notify(
-      `A service does not see your shell's variables, and the config reads ${[...variables].join(", ")}. ` +
-        `Set them for your login session, or write the values into ${home.configFile}.`,
-    );
-  }
+  for (const warning of environmentWarnings(home, process.env)) notify(warning);
 }
 
 export async function uninstallService(home: Home): Promise<void> {
