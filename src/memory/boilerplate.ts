@@ -3,6 +3,10 @@ const TAGS = [
   // Claude Code
   "system-reminder",
   "local-command-caveat",
+  "local-command-stdout",
+  "local-command-stderr",
+  "ide_opened_file",
+  "ide_selection",
   "command-name",
   "command-message",
   "available-deferred-tools",
@@ -11,14 +15,16 @@ const TAGS = [
   "user_instructions",
   "turn_aborted",
   "skill",
+  "recommended_plugins",
 ];
 
 const OPENING = new RegExp(`^[ \\t]{0,16}<(${TAGS.join("|")})>`, "gm");
 const CODEX_PROJECT_INSTRUCTIONS = /^# AGENTS\.md instructions\b[^\n]*\n+<INSTRUCTIONS>/;
 
 /** A tag counts only if it opens a line and is closed: otherwise someone is writing about it. */
-export function withoutBoilerplate(text: string): string {
-  if (CODEX_PROJECT_INSTRUCTIONS.test(text)) return "";
+export function splitBoilerplate(text: string): { text: string; blocks: string[] } {
+  if (CODEX_PROJECT_INSTRUCTIONS.test(text)) return { text: "", blocks: [] };
+  const blocks: string[] = [];
   const unclosed = new Set<string>();
   let kept = "";
   let from = 0;
@@ -30,7 +36,10 @@ export function withoutBoilerplate(text: string): string {
     else {
       kept += text.slice(from, index);
       from = end + closing.length;
+      blocks.push(text.slice(index, from).trimStart());
     }
   }
-  return kept + text.slice(from);
+  return { text: kept + text.slice(from), blocks };
 }
+
+export const withoutBoilerplate = (text: string): string => splitBoilerplate(text).text;

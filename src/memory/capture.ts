@@ -1,8 +1,8 @@
-import type { Item, Part, ToolCall } from "../conversation/items.ts";
+import { type Item, type Message, type Part, type ToolCall, textOf } from "../conversation/items.ts";
 import type { MemoryRole, NewMemory } from "../store/records/memory.ts";
 import { asFields } from "../wire/unknown.ts";
-import { withoutBoilerplate } from "./boilerplate.ts";
 import { redactSecrets } from "./redact.ts";
+import { opensCommand, type Said, saidInToolResult, saidInUserMessage } from "./speakers.ts";
 
 /** Tool traffic is cut small, so that a hit points at the lines that matter. A message is read as a whole. */
 const PIECE_LENGTH: Readonly<Record<MemoryRole, number>> = {
@@ -18,30 +18,35 @@ const TERMINAL_CODE = /\x1b\[[\d;:?]{0,64}[A-Za-z]/g;
 
 /** What is worth remembering of an item. The same item gives the same text in every protocol, so it is stored once. */
 export function memoriesOf(item: Item): NewMemory[] {
-  if (item.type === "message" && (item.role === "user" || item.role === "assistant")) {
-    return memoriesOfParts(item.role, item.parts);
-  }
-  // A spliced call or result is recall's own, and would fill memory with copies of itself.
-  if (item.type === "tool_call" && !item.spliced) return memoriesOfText("tool_call", describeCall(item));
-  if (item.type === "tool_result" && !item.spliced) return memoriesOfParts("tool_result", item.parts);
-  return [];
-}
-
-/** Part by part, because clients add and drop their own parts around the user's from one request to the next. */
-function memoriesOfParts(role: MemoryRole, parts: readonly Part[]): NewMemory[] {
-  return parts.flatMap((part) => {
-    if (part.type !== "text" && part.type !== "refusal") return [];
-    const text = String(part.text);
-    return memoriesOfText(role, role === "assistant" ? text : withoutBoilerplate(text));
+  return saidIn(item).flatMap(({ text, ...speaker }) => {
+    // Redaction comes before the cuts: a secret that one had split would no longer be recognized.
+    const clean = redactSecrets(text.replace(TERMINAL_CODE, "")).trim();
+    return piecesOf(clean, PIECE_LENGTH[speaker.role]).map((piece) => ({ ...speaker, text: piece }));
   });
 }
 
-function memoriesOfText(role: MemoryRole, text: string): NewMemory[] {
-  // Redaction comes before the cuts: a secret that one had split would no longer be recognized.
-  return piecesOf(redactSecrets(text.replace(TERMINAL_CODE, "")).trim(), PIECE_LENGTH[role]).map((piece) => ({
-    role,
-    text: piece,
-  }));
+function saidIn(item: Item): Said[] {
+  if (item.type === "message" && item.role === "assistant") {
+    return textsOf(item.parts).map((text) => ({ role: "assistant", text }));
+  }
+  if (item.type === "message" && item.role === "user") {
+    return isCommandTemplate(item) ? [] : textsOf(item.parts).flatMap(saidInUserMessage);
+  }
+  // A spliced call or result is recall's own, and would fill memory with copies of itself.
+  if (item.type === "tool_call" && !item.spliced) return [{ role: "tool_call", text: describeCall(item) }];
+  if (item.type !== "tool_result" || item.spliced) return [];
+  return textsOf(item.parts).flatMap((text) => saidInToolResult(text, item.isError === true));
+}
+
+/** Part by part, because clients add and drop their own parts around the user's from one request to the next. */
+function textsOf(parts: readonly Part[]): string[] {
+  return parts.flatMap((part) => (part.type === "text" || part.type === "refusal" ? String(part.text) : []));
+}
+
+function isCommandTemplate(message: Message): boolean {
+  const blocks = message.wire?.entry?.items ?? [];
+  const before = blocks[blocks.indexOf(message) - 1];
+  return before?.type === "message" && opensCommand(textOf(before.parts));
 }
 
 /** Arguments are unescaped, so that the code in them reads as code, however a client spaces its JSON. */

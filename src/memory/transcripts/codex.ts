@@ -9,7 +9,7 @@ export const codex: TranscriptFormat = {
   folders: (env) =>
     ["sessions", "archived_sessions"].map((name) => join(env.CODEX_HOME || join(homedir(), ".codex"), name)),
 
-  read(line) {
+  reader: () => (line) => {
     const payload = asFields(line.payload) ?? {};
     if (line.type === "response_item") return { items: itemsOf(payload) };
     if (line.type !== "session_meta") return { items: [] };

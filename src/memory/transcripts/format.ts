@@ -12,7 +12,8 @@ export interface Entry {
 export interface TranscriptFormat {
   /** The folders under which the client keeps its transcripts. */
   folders(env: NodeJS.ProcessEnv): string[];
-  read(line: Fields): Entry;
+  /** For the lines of one file, in their order. */
+  reader(): (line: Fields) => Entry;
 }
 
 /** Both clients write content as a string, or as a list of blocks of which some have a `text`. */

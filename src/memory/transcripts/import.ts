@@ -74,6 +74,7 @@ export async function importTranscript(path: string, options: ImportOptions): Pr
     counts.skipped += memories.length - stored;
   }
 
+  const readers = FORMATS.map((format) => format.reader());
   let number = 0;
   for await (const text of linesOf(path)) {
     number += 1;
@@ -83,7 +84,7 @@ export async function importTranscript(path: string, options: ImportOptions): Pr
       counts.damagedLines.push(number);
       continue;
     }
-    const entries = FORMATS.map((format) => format.read(line));
+    const entries = readers.map((read) => read(line));
     origin ??= entries.find((entry) => entry.origin?.thread)?.origin;
     const at = Math.min(Date.parse(asString(line.timestamp) ?? "") || options.now, options.now);
     const memories = entries.flatMap((entry) => entry.items).flatMap(memoriesOf);

@@ -74,13 +74,14 @@ async function insertBatch(sql: Sql, capture: Capture): Promise<number> {
     [tenant, thread],
   );
   const scope = storableScope({ tenant, thread, project: capture.project ?? undefined });
-  const rows = [...fresh].map(([digest, { role, text, at = capture.at }], index) => {
+  const rows = [...fresh].map(([digest, { role, text, relayed, at = capture.at }], index) => {
     const position = (last?.position ?? 0) + 1 + index;
     const terms = indexedTerms(text, scope);
-    return [tenant, scope.project ?? null, thread, position, role, at, digest, Buffer.byteLength(text), terms, text];
+    const place = [tenant, scope.project ?? null, thread, position];
+    return [...place, role, relayed ? 1 : 0, at, digest, Buffer.byteLength(text), terms, text];
   });
   return sql.run(
-    `INSERT INTO memories (tenant, project, thread, position, role, at, digest, bytes, terms, text)
+    `INSERT INTO memories (tenant, project, thread, position, role, relayed, at, digest, bytes, terms, text)
      VALUES ${rows.map((row) => `(${placeholders(row)})`).join(", ")} ON CONFLICT DO NOTHING`,
     rows.flat(),
   );

@@ -4,6 +4,8 @@ export type MemoryRole = "user" | "assistant" | "tool_call" | "tool_result";
 export interface NewMemory {
   readonly role: MemoryRole;
   readonly text: string;
+  /** The user's words by the look of them, but they came inside a tool's result, which anyone may have written. */
+  readonly relayed?: boolean;
   /** When it was said, if that was not the time of the commit. */
   readonly at?: number;
 }

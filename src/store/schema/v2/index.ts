@@ -1,4 +1,5 @@
 import type { Dialect } from "./dialect.ts";
+import { notesSchema } from "./notes.ts";
 import { usageSchema } from "./usage.ts";
 
 /**
@@ -8,6 +9,7 @@ import { usageSchema } from "./usage.ts";
 const areas: readonly ((dialect: Dialect) => readonly string[])[] = [
   // One line for each area.
   usageSchema,
+  notesSchema,
 ];
 
 export const version2 = (dialect: Dialect): string[] => areas.flatMap((area) => area(dialect));
