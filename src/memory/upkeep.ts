@@ -6,7 +6,7 @@ import { DAY_MS } from "../store/records/usage.ts";
 export type Selection =
   | { readonly ids: readonly string[] }
   | {
-      readonly project?: string | undefined;
+      readonly project?: string | null | undefined;
       readonly thread?: string | undefined;
       readonly containing?: string | undefined;
     };
@@ -35,7 +35,7 @@ export async function select(store: UpkeepStore, tenant: string, selection: Sele
   const { project, thread, containing } = selection;
   const given = [project, thread, containing].filter((field) => field !== undefined);
   // An empty field, as from an unset shell variable, must not widen to everything.
-  if (given.length === 0 || given.some((field) => field.trim() === "")) {
+  if (given.length === 0 || given.some((field) => field?.trim() === "")) {
     throw new Error("Say what to forget: ids, or a project, a thread or a text, none of them empty.");
   }
   return store.listMemoryIds({ scope: { tenant, project, thread }, containing });

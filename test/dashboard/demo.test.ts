@@ -70,7 +70,7 @@ test("`dashboard` finds the demo, and its link signs in once", async () => {
     fetch(new URL("/sign-in", link), { method: "POST", headers: { "x-sign-in-code": link.hash.split("=")[1]! } });
   const { token }: any = await (await signIn()).json();
   const about = await fetch(new URL("/api/dashboard", link), { headers: { authorization: `Bearer ${token}` } });
-  expect(await about.json()).toEqual({ demo: true });
+  expect(await about.json()).toMatchObject({ demo: true });
   expect((await signIn()).status).toBe(401);
 });
 

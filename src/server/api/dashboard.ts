@@ -1,9 +1,27 @@
 import { Hono } from "hono";
-import type { Services } from "../services.ts";
+import { DEFAULT_TENANT, type Services } from "../services.ts";
 import type { ApiEnv } from "./env.ts";
 
-export function dashboardApi({ demo, signInCodes }: Services): Hono<ApiEnv> {
+/** What every page of the dashboard needs to know. */
+export interface DashboardFacts {
+  readonly demo: boolean;
+  readonly tenants: readonly string[];
+  /** Why the config file is not the config in force, if it is not. */
+  readonly configProblem?: string;
+  readonly configWarnings: readonly string[];
+}
+
+export function dashboardApi({ demo, signInCodes, config, store }: Services): Hono<ApiEnv> {
   return new Hono<ApiEnv>()
-    .get("/dashboard", (c) => c.json({ demo }))
+    .get("/dashboard", async (c) => {
+      // Signing in asks this too, and must work while the store is down.
+      const keys = await store.listKeys().catch(() => []);
+      return c.json({
+        demo,
+        tenants: [...new Set([DEFAULT_TENANT, ...keys.map(({ tenant }) => tenant)])],
+        configProblem: config.problem(),
+        configWarnings: config.current().warnings,
+      } satisfies DashboardFacts);
+    })
     .post("/sign-in-codes", (c) => c.json({ code: signInCodes.issue() }));
 }

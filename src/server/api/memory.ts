@@ -22,7 +22,7 @@ const searchQuery = z.object({
 const forgetBody = z
   .strictObject({
     ids: z.array(z.string()).min(1).max(1_000).optional(),
-    project: filled.optional(),
+    project: filled.nullable().optional(),
     thread: filled.optional(),
     containing: filled.max(10_000).optional(),
   })

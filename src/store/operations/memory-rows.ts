@@ -24,8 +24,10 @@ export function storableScope({ tenant, project, thread }: MemoryScope): MemoryS
 export function inScope(scope: MemoryScope, table = "memories"): { condition: string; values: SqlValue[] } {
   const fields = Object.entries(storableScope(scope)).filter(([, value]) => value !== undefined);
   return {
-    condition: fields.map(([column]) => `${table}.${column} = ?`).join(" AND "),
-    values: fields.map(([, value]) => value),
+    condition: fields
+      .map(([column, value]) => `${table}.${column} ${value === null ? "IS NULL" : "= ?"}`)
+      .join(" AND "),
+    values: fields.flatMap(([, value]) => value ?? []),
   };
 }
 

@@ -25,7 +25,8 @@ export interface Memory {
 /** A tenant's memories, narrowed by each field that is present. */
 export interface MemoryScope {
   readonly tenant: string;
-  readonly project?: string | undefined;
+  /** Null for the memories that have none. */
+  readonly project?: string | null | undefined;
   readonly thread?: string | undefined;
 }
 
