@@ -2,11 +2,17 @@ import { asFields, asString, type Fields } from "../wire/unknown.ts";
 import type { Change } from "./document.ts";
 import { ConfigError } from "./mistakes.ts";
 import { detectProviders } from "./presets.ts";
-import { variableOf } from "./resolve-provider.ts";
-import { type Retention, retentionSchema } from "./schema.ts";
+import { variableOf } from "./provider-reader.ts";
+import { type ProviderConfig, type Retention, retentionSchema } from "./schema.ts";
 
 const RETENTION = "nativeReasoningRetention";
-const CREDENTIALS = ["apiKey", "apiKeys", "auth"];
+const CREDENTIALS = ["apiKey", "apiKeys", "apiKeyCommand", "auth"];
+/** Narrower than each cloud's whole domain, under which anyone can rent a server. */
+const CLOUD_ORIGINS = {
+  aws: /^https:\/\/bedrock-(mantle\.[\w-]+\.api\.aws|runtime(-fips)?\.[a-z]+(-[a-z]+)+-\d\.amazonaws\.com)$/,
+  google: /^https:\/\/([\w-]+-)?aiplatform\.(\w+\.rep\.)?googleapis\.com$/,
+  entra: /^https:\/\/[\w-]+\.(openai|services\.ai|cognitiveservices)\.azure\.com$/,
+};
 
 /** Changes just the switches that are given; null restores the defaults. */
 export function retentionChanges(written: Fields, patch: Partial<Retention> | null): Change[] {
@@ -38,20 +44,52 @@ export function providerChanges(written: Fields, env: NodeJS.ProcessEnv, name: s
 }
 
 /** A provider's settings without its secrets. The name of a variable is none. */
-export function publicSettings({ apiKey, apiKeys, headers, ...rest }: Fields): Fields {
+export function publicSettings({ apiKey, apiKeys, apiKeyCommand, headers, ...rest }: Fields): Fields {
   const named = (values: unknown[]) => values.every((value) => variableOf(asString(value) ?? "") !== undefined);
+  const hasQuery = (urls: unknown) => JSON.stringify(urls)?.includes("?");
   return {
     ...rest,
-    baseUrl: asString(rest.baseUrl)?.includes("?") ? undefined : rest.baseUrl,
+    baseUrl: hasQuery(rest.baseUrl) ? undefined : rest.baseUrl,
+    baseUrls: hasQuery(rest.baseUrls) ? undefined : rest.baseUrls,
     apiKey: named([apiKey]) ? apiKey : undefined,
     apiKeys: named([apiKeys].flat()) ? apiKeys : undefined,
     headers: named(Object.values(asFields(headers) ?? {})) ? headers : undefined,
   };
 }
 
+/** Whoever holds the admin token need not be someone who may run programs on the gateway's machine. */
+export function refuseCommands(patch: Fields): void {
+  if ((patch.apiKeyCommand ?? null) === null) return;
+  throw new ConfigError('"apiKeyCommand" runs a program, so it can be set only in the config file.');
+}
+
+/** The machine's own sign-in to a cloud opens far more than models, so the API may point it only at that cloud. */
+export function refuseToExposeSignIn(before: ProviderConfig | undefined, after: ProviderConfig | undefined): void {
+  const exposure = (provider: ProviderConfig | undefined) => {
+    const kind = provider?.keySource?.kind;
+    if (provider === undefined || kind === undefined || kind === "command") return [];
+    return originsOf(provider)
+      .filter((origin) => !CLOUD_ORIGINS[kind].test(origin))
+      .map((origin) => `${kind} ${origin}`);
+  };
+  if (exposure(after).every((entry) => exposure(before).includes(entry))) return;
+  throw new ConfigError(
+    "This provider would send the machine's own cloud credentials to a host outside that cloud. " +
+      'Give it an "apiKey", or set its address in the config file.',
+  );
+}
+
+/** Everywhere that a provider's credentials may be sent. */
+export function originsOf({ baseUrls, invokeUrl }: ProviderConfig): string[] {
+  return [...new Set([...Object.values(baseUrls), invokeUrl].flatMap((url) => (url ? new URL(url).origin : [])))];
+}
+
 /** A secret that could be pointed at any host could be read back there, so it has to be given again. */
 export function refuseToMoveSecrets(before: Fields, patch: Fields): void {
   const given = CREDENTIALS.some((key) => patch[key]);
+  if (before.apiKeyCommand !== undefined && patch.apiKeyCommand !== null && !given) {
+    throw new ConfigError('A provider with an "apiKeyCommand" can move to another host only in the config file.');
+  }
   const kept = ["apiKey", "apiKeys", "headers"].find(
     (key) => before[key] !== undefined && patch[key] === undefined && (key === "headers" || !given),
   );

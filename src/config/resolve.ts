@@ -2,7 +2,8 @@ import { asFields } from "../wire/unknown.ts";
 import { parseAsMeant } from "./as-meant.ts";
 import { ConfigError, describeMistake, type KeyPath, type Mistake, mistakesOf } from "./mistakes.ts";
 import { detectProviders } from "./presets.ts";
-import { expand, type Findings, resolveProvider } from "./resolve-provider.ts";
+import { expand, type Findings } from "./provider-reader.ts";
+import { resolveProvider } from "./resolve-provider.ts";
 import { type ComboConfig, type Config, type ConfigFile, fileSchema, retentionSchema } from "./schema.ts";
 
 /** Checks a parsed config, applies the defaults and reads its variables. Throws a `ConfigError` with every mistake. */

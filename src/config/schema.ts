@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { PRESET_NAMES, PROVIDER_TYPES, type Preset, type ProviderType } from "./presets.ts";
+import { type BaseUrls, PRESET_NAMES, PROVIDER_TYPES, type Preset, type ProviderType } from "./presets.ts";
 
 const MIB = 1024 * 1024;
 /** Node's timers fire at once past this. */
@@ -14,6 +14,7 @@ const modelName = z.string().regex(/^\S{1,200}$/, "a name is up to 200 character
 const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not a header name");
 
 const model = z.strictObject({
+  type: z.enum(PROVIDER_TYPES).optional().describe("The one protocol of this model, if not the provider's."),
   contextWindow: count.optional(),
   maxOutputTokens: count.optional(),
   images: z.boolean().optional().describe("Whether the model reads images."),
@@ -27,9 +28,23 @@ const provider = z.strictObject({
   type: z.enum(PROVIDER_TYPES).optional().describe("openai is the Responses API; chat is Chat Completions."),
   preset: z.enum(PRESET_NAMES).optional().describe("Sets the type, the base URL and the server's quirks."),
   baseUrl: text.optional().describe("Defaults to the vendor's own."),
+  baseUrls: z
+    .partialRecord(z.enum(PROVIDER_TYPES).exclude(["chatgpt"]), text)
+    .optional()
+    .describe("An address for each protocol that it speaks. A client gets its own protocol."),
+  region: text.optional().describe("Bedrock and Vertex."),
+  project: text.optional().describe("Vertex: the Google Cloud project."),
+  profile: text.optional().describe("Bedrock: the AWS profile that signs requests."),
   apiKey: text.optional().describe('A key, or "$NAME" to read it from the environment.'),
   apiKeys: z.array(text).min(1).optional().describe("A pool of keys."),
-  auth: z.literal("forward").optional().describe("Send the client's own credential."),
+  apiKeyCommand: z
+    .tuple([text], z.string(), 'expected a program and its arguments, such as ["pass", "show", "key"]')
+    .optional()
+    .describe("A program that prints a key or a token. It runs with no shell."),
+  auth: z
+    .enum(["forward", "entra"])
+    .optional()
+    .describe("forward: send the client's own credential. entra: use this machine's Microsoft Entra sign-in."),
   headers: z.record(headerName, text).optional().describe("Added to every request."),
   models: z
     .union([z.array(modelName), z.record(modelName, model)], "expected a list of names, or an object of models")
@@ -141,15 +156,30 @@ export type ConfigFile = z.output<typeof fileSchema>;
 export type ProviderInput = z.output<typeof provider>;
 export type ModelConfig = z.output<typeof model>;
 
+/** Where a provider that has no fixed key gets its credential. */
+export type KeySource =
+  | { readonly kind: "command"; readonly command: readonly [string, ...string[]] }
+  | { readonly kind: "aws"; readonly region: string; readonly profile?: string }
+  | { readonly kind: "google" }
+  | { readonly kind: "entra"; readonly scope: string };
+
 export interface ProviderConfig {
   readonly name: string;
   readonly type: ProviderType;
   readonly preset?: Preset;
   /** Normalized, with no trailing slash. It may carry a query. */
   readonly baseUrl: string;
+  /** Where it speaks each of its protocols. That of `type` is `baseUrl`. */
+  readonly baseUrls: BaseUrls;
+  /** Present if each model speaks only one protocol: that of its first match here, or else `type`. */
+  readonly modelTypes?: readonly (readonly [RegExp, ProviderType])[];
+  /** Bedrock's older endpoint, InvokeModel, unless the provider's address rules it out. */
+  readonly invokeUrl?: string;
   /** `accounts` are ChatGPT logins in the store; while there are none, the client's login is forwarded. */
   readonly auth: "keys" | "forward" | "accounts" | "none";
   readonly apiKeys: readonly string[];
+  /** In place of `apiKeys`. `auth` is `keys` all the same, since its requests are billed as a key's are. */
+  readonly keySource?: KeySource;
   /** Why it can take no request, such as a key's variable that is not set. */
   readonly unusable?: string;
   readonly headers: Readonly<Record<string, string>>;

@@ -1,17 +1,18 @@
 import { hash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import type { Config, ProviderConfig } from "../config/schema.ts";
-import type { Protocol } from "../conversation/items.ts";
+import type { ClientProtocol, Protocol } from "../conversation/items.ts";
 import type { UpstreamCodec } from "../protocols/codec.ts";
 import { modelFacts } from "./catalogue.ts";
 import type { Account } from "./credentials.ts";
+import { endpointOf } from "./endpoints.ts";
 import { chatUpstreamFor } from "./quirks/chat.ts";
 import { geminiUpstreamFor } from "./quirks/gemini.ts";
 import { messagesUpstreamFor } from "./quirks/messages.ts";
 import { responsesUpstreamFor } from "./quirks/responses.ts";
 import { type Connections, send } from "./send.ts";
 import type { QuirkQuery, Target } from "./target.ts";
-import { isOfficial, vendorOf } from "./vendors.ts";
+import { isCodingPlan, isOfficial, vendorOf } from "./vendors.ts";
 
 const CODECS: Record<Protocol, (query: QuirkQuery) => UpstreamCodec> = {
   responses: responsesUpstreamFor,
@@ -42,8 +43,10 @@ export class Targets {
     this.#connections = connections;
   }
 
-  model(provider: ProviderConfig, id: string): Promise<Model> {
-    const name = `${provider.name}/${id}`;
+  /** Without a client, a provider of several protocols speaks its first. */
+  model(configured: ProviderConfig, id: string, client?: ClientProtocol): Promise<Model> {
+    const provider = endpointOf(configured, id, client);
+    const name = `${provider.type} ${provider.name}/${id}`;
     const known = this.#models.get(name);
     if (known) return known;
     const model = this.#create(provider, id);
@@ -59,11 +62,12 @@ export class Targets {
   async #create(provider: ProviderConfig, id: string): Promise<Model> {
     const { name, type, preset, native } = provider;
     const vendor = vendorOf(provider);
-    const facts = await modelFacts(provider, id);
+    const facts = { ...(await modelFacts(provider, id)), id: vendor.spell?.(id) ?? id };
     const codec = CODECS[vendor.protocol]({ type, preset, native, official: isOfficial(provider), model: facts });
     const destination = hash("sha256", provider.baseUrl).slice(0, 16);
     const targets = new LRUCache<string, Target>({ max: MAX_ACCOUNTS });
     const { contextWindow } = facts;
+    const isPlan = vendor.subscription || isCodingPlan(provider);
 
     const through = (account: Account): Target => {
       const key = `${account.kind} ${account.id}`;
@@ -78,7 +82,7 @@ export class Targets {
         contextWindow,
         send: (request, context) => send(endpoint, request, context),
       };
-      if (vendor.subscription || (account.kind === "forwarded" && account.subscription)) this.#onPlan.add(target);
+      if (isPlan || (account.kind === "forwarded" && account.subscription)) this.#onPlan.add(target);
       targets.set(key, target);
       return target;
     };

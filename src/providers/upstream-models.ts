@@ -27,6 +27,9 @@ export async function listUpstreamModels(
   const vendor = vendorOf(provider);
   const credential = typeof auth === "string" ? keyCredential(vendor, auth) : (auth ?? { headers: {} });
   const party = `provider "${provider.name}"`;
+  if (vendor.modelsPath === undefined) {
+    throw new FailureError({ kind: "not_found", message: `There is no list of the models of ${party}.` });
+  }
   const { status, body } = await transport.request({
     party,
     method: "GET",

@@ -1,4 +1,4 @@
-import { type Preset, type ProviderType, VENDOR_URLS } from "../config/presets.ts";
+import { PRESETS, type Preset, type ProviderType, VENDOR_URLS } from "../config/presets.ts";
 import type { ProviderConfig } from "../config/schema.ts";
 import type { Protocol } from "../conversation/items.ts";
 
@@ -17,7 +17,10 @@ export interface Vendor {
   readonly subscription?: boolean;
   /** Its quota runs out for one model at a time. */
   readonly quotaPerModel?: boolean;
-  readonly modelsPath: string;
+  /** Absent if it has no list of models. */
+  readonly modelsPath?: string;
+  /** Its own spelling of a name that users know from elsewhere. */
+  readonly spell?: (model: string) => string;
   /** Sent where neither the client nor the codec set them. */
   readonly headers?: Readonly<Record<string, string>>;
   /** The header that names the thread, by which it finds its cache. */
@@ -58,24 +61,63 @@ const BY_TYPE: Record<ProviderType, Vendor> = {
   chat: { protocol: "chat", modelsPath: "/models" },
 };
 
-const UNLISTED = { family: undefined, catalogue: undefined };
+/** Servers that copy Anthropic's protocol for Claude Code document the bearer token that it sends them. */
+const BEARER = { keyHeader: undefined };
+const GLM = { ...BEARER, family: /^glm-/i, catalogue: "zai", spell: (model: string) => model.replace(/\[1m\]$/, "") };
+const MINIMAX = { family: /^minimax-/i, catalogue: "minimax" };
+const QWEN = { ...BEARER, family: /^qwen[\d-]/, catalogue: "qwen" };
+const MIMO = { family: /^mimo-/, catalogue: "xiaomi" };
+const OPENCODE = { catalogue: "opencode", threadHeader: "x-opencode-session" };
 
-const BY_PRESET: Record<Preset, Partial<Vendor>> = {
-  openrouter: { family: undefined, catalogue: "openrouter" },
+/** A preset owns no bare names and has no catalogue unless its row says so, whichever protocol it speaks. */
+const BY_PRESET: Partial<Record<Preset, Partial<Vendor>>> = {
+  "zai-coding": GLM,
+  "zhipu-coding": GLM,
+  minimax: MINIMAX,
+  "minimax-cn": MINIMAX,
+  "kimi-coding": { family: /^(kimi-for-coding|k\d)/, catalogue: "kimi-coding" },
+  "alibaba-coding": QWEN,
+  "alibaba-tokens": QWEN,
+  "volcengine-coding": { ...BEARER, family: /^(doubao|ark)-/, catalogue: "volcengine" },
+  "xiaomi-tokens": MIMO,
+  "opencode-go": OPENCODE,
+  bedrock: { ...BEARER, family: /^((\w+\.)?anthropic\.)?claude-/, catalogue: "aws", modelsPath: undefined },
+  vertex: { family: /^(claude|gemini)-/, catalogue: "vertex", modelsPath: undefined },
+  foundry: { family: /^claude-/, catalogue: "anthropic", modelsPath: undefined },
+  // Its model names are those of the user's deployments.
+  azure: { keyHeader: "api-key", catalogue: "azure" },
+  anthropic: { family: /^claude-/, catalogue: "anthropic" },
+  openrouter: { catalogue: "openrouter" },
   deepseek: { family: /^deepseek-/, catalogue: "deepseek" },
   kimi: { family: /^(kimi|moonshot)-/, catalogue: "moonshotai" },
-  // Its model names are those of the user's deployments.
-  azure: { keyHeader: "api-key", family: undefined, catalogue: "azure" },
-  ollama: UNLISTED,
-  vllm: UNLISTED,
-  llamacpp: UNLISTED,
+  zai: GLM,
+  qwen: QWEN,
+  "qwen-cn": QWEN,
+  xiaomi: MIMO,
+  xai: { family: /^grok-/, catalogue: "x-ai" },
+  "opencode-zen": OPENCODE,
+  vercel: { ...BEARER, catalogue: "vercel" },
+  groq: { catalogue: "groq" },
+  cerebras: { catalogue: "cerebras" },
+  mistral: { family: /^(mi|mini|magi|code|dev)stral-/, catalogue: "mistral" },
+  together: { catalogue: "together" },
+  fireworks: { catalogue: "fireworks" },
+  deepinfra: { catalogue: "deepinfra" },
+  nvidia: { catalogue: "nvidia" },
+  siliconflow: BEARER,
+  "siliconflow-cn": BEARER,
 };
 
 export function vendorOf(provider: ProviderConfig): Vendor {
   const vendor = BY_TYPE[provider.type];
-  if (provider.preset) return { ...vendor, ...BY_PRESET[provider.preset] };
+  if (provider.preset) return { ...vendor, family: undefined, catalogue: undefined, ...BY_PRESET[provider.preset] };
   if (provider.type === "chat" && isOfficial(provider)) return { ...BY_TYPE.openai, protocol: "chat" };
   return vendor;
+}
+
+/** Whether a monthly fee pays for its keys, and not a price per token. MiniMax has both at one address. */
+export function isCodingPlan({ preset }: ProviderConfig): boolean {
+  return preset !== undefined && PRESETS[preset].kind === "plan" && BY_PRESET[preset] !== MINIMAX;
 }
 
 export function isOfficial({ type, baseUrl }: ProviderConfig): boolean {

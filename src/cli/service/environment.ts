@@ -1,7 +1,7 @@
 import { parseDocument } from "../../config/document.ts";
 import type { Home } from "../../config/home.ts";
 import { detectProviders } from "../../config/presets.ts";
-import { variableOf } from "../../config/resolve-provider.ts";
+import { variableOf } from "../../config/provider-reader.ts";
 import { readFileIfPresent } from "../../config/write-file.ts";
 import { asFields } from "../../wire/unknown.ts";
 

@@ -2,6 +2,7 @@ import { EFFORTS, type Effort } from "../../conversation/request.ts";
 import type { ChatQuirks } from "../../protocols/chat/quirks.ts";
 import { createChatUpstream } from "../../protocols/chat/upstream.ts";
 import type { UpstreamCodec } from "../../protocols/codec.ts";
+import { nearestEffort } from "../../protocols/thinking-budget.ts";
 import type { WritableObject } from "../../wire/json-write.ts";
 import type { Preset, QuirkQuery } from "../target.ts";
 
@@ -51,7 +52,44 @@ const OPENAI: Overrides = {
   extensions: ["prompt_cache_key"],
 };
 
-const SERVERS: Record<Preset | "openai", Overrides> = {
+/** Without `clear_thinking: false`, GLM forgets the reasoning that it is sent back. */
+const GLM: Overrides = {
+  developerRole: false,
+  renamesMaxTokens: true,
+  efforts: eachEffort((effort) =>
+    effort === "none" ? THINKING_OFF : { thinking: { type: "enabled", clear_thinking: false } },
+  ),
+  outputSchema: false,
+};
+const QWEN: Overrides = {
+  developerRole: false,
+  efforts: eachEffort((effort) => ({ enable_thinking: effort !== "none" })),
+};
+const MIMO: Overrides = {
+  developerRole: false,
+  efforts: eachEffort((effort) => (effort === "none" ? THINKING_OFF : { thinking: { type: "enabled" } })),
+  missingReasoning: { on: "every_message", text: "" },
+};
+const KIMI: Overrides = {
+  developerRole: false,
+  lateInstructionRole: "system",
+  efforts: { none: THINKING_OFF },
+  // It takes an empty string for no reasoning at all.
+  missingReasoning: { on: "calls", text: " " },
+  extensions: ["prompt_cache_key"],
+};
+const OLLAMA: Overrides = {
+  developerRole: false,
+  renamesMaxTokens: true,
+  // Asking for any effort fails on a model that cannot think, and those that can do so unasked.
+  efforts: { none: { reasoning_effort: "none" } },
+};
+/** Hosts of open models, whose chat templates seldom know the role `developer`. */
+const OPEN_MODELS: Overrides = { developerRole: false };
+/** Those of them that have no control of reasoning which holds for all their models. */
+const NO_EFFORTS: Overrides = { developerRole: false, efforts: {} };
+
+const SERVERS: Partial<Record<Preset | "openai", Overrides>> = {
   openai: OPENAI,
   azure: OPENAI,
   openrouter: {
@@ -69,16 +107,41 @@ const SERVERS: Record<Preset | "openai", Overrides> = {
     missingReasoning: { on: "every_message", text: "" },
     outputSchema: false,
   },
-  kimi: {
-    developerRole: false,
-    lateInstructionRole: "system",
-    efforts: { none: THINKING_OFF },
-    // It takes an empty string for no reasoning at all.
-    missingReasoning: { on: "calls", text: " " },
-    extensions: ["prompt_cache_key"],
+  kimi: KIMI,
+  "kimi-coding": { ...KIMI, renamesMaxTokens: true, refused: ["temperature", "top_p"] },
+  zai: GLM,
+  "zai-coding": GLM,
+  "zhipu-coding": GLM,
+  minimax: NO_EFFORTS,
+  "minimax-cn": NO_EFFORTS,
+  qwen: QWEN,
+  "qwen-cn": QWEN,
+  "alibaba-coding": QWEN,
+  "alibaba-tokens": QWEN,
+  "volcengine-coding": OPEN_MODELS,
+  xiaomi: MIMO,
+  "xiaomi-tokens": MIMO,
+  xai: NO_EFFORTS,
+  "opencode-zen": OPEN_MODELS,
+  "opencode-go": OPEN_MODELS,
+  bedrock: OPEN_MODELS,
+  vercel: {
+    files: true,
+    efforts: eachEffort((effort) => ({ reasoning: { effort: effort === "max" ? "xhigh" : effort } })),
   },
-  // Asking for any effort fails on a model that cannot think, and those that can do so unasked.
-  ollama: { developerRole: false, renamesMaxTokens: true, efforts: { none: { reasoning_effort: "none" } } },
+  groq: NO_EFFORTS,
+  cerebras: NO_EFFORTS,
+  mistral: { ...NO_EFFORTS, renamesMaxTokens: true, extensions: ["prompt_cache_key"] },
+  together: { ...NO_EFFORTS, renamesMaxTokens: true },
+  fireworks: OPEN_MODELS,
+  deepinfra: OPEN_MODELS,
+  nvidia: { ...NO_EFFORTS, renamesMaxTokens: true, extraMembers: { parallel_tool_calls: false } },
+  huggingface: OPEN_MODELS,
+  siliconflow: NO_EFFORTS,
+  "siliconflow-cn": NO_EFFORTS,
+  "ollama-cloud": OLLAMA,
+  ollama: OLLAMA,
+  lmstudio: OPEN_MODELS,
   vllm: { developerRole: false, efforts: { ...THREE_LEVELS, none: TEMPLATE_OFF }, extensions: ["top_k"] },
   llamacpp: { developerRole: false, efforts: { ...THREE_LEVELS, none: TEMPLATE_OFF }, extensions: ["top_k"] },
 };
@@ -110,14 +173,35 @@ const MODELS: readonly { servers: readonly string[]; model: RegExp; quirks: Over
     model: /^~?anthropic\//,
     quirks: { extraMembers: { cache_control: { type: "ephemeral" } } },
   },
-  { servers: ["ollama"], model: /^gpt-oss/, quirks: { efforts: THREE_LEVELS } },
+  {
+    servers: ["ollama", "ollama-cloud", "groq", "cerebras", "together", "nvidia"],
+    model: /(^|\/)gpt-oss/,
+    quirks: { efforts: THREE_LEVELS },
+  },
 ];
+
+/** These take `reasoning_effort` for just the models and levels that the catalogue lists. */
+const LISTED_EFFORTS: readonly string[] = [
+  ...["zai", "zai-coding", "zhipu-coding", "kimi-coding", "qwen", "qwen-cn", "alibaba-tokens"],
+  ...["opencode-zen", "opencode-go", "groq", "cerebras", "mistral", "fireworks"],
+];
+
+function listedEfforts(listed: readonly Effort[], own: ChatQuirks["efforts"]): ChatQuirks["efforts"] {
+  return eachEffort((effort) => {
+    const level = nearestEffort(effort, listed);
+    if (level === "none") return own.none ?? { reasoning_effort: level };
+    return level && { ...own[level], reasoning_effort: level };
+  });
+}
 
 export function chatUpstreamFor({ preset, official, model }: QuirkQuery): UpstreamCodec {
   const server = preset ?? (official ? "openai" : undefined);
   let quirks = { ...UNKNOWN_SERVER, ...(server && SERVERS[server]) };
   for (const row of MODELS) {
     if (server && row.servers.includes(server) && row.model.test(model.id)) quirks = { ...quirks, ...row.quirks };
+  }
+  if (server && model.efforts && LISTED_EFFORTS.includes(server)) {
+    quirks = { ...quirks, efforts: listedEfforts(model.efforts, quirks.efforts) };
   }
   const images = model.images ?? quirks.images;
   return createChatUpstream({ ...quirks, images, model: model.id, maxOutputTokens: model.maxOutputTokens });

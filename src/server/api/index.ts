@@ -6,6 +6,7 @@ import { dashboardApi } from "./dashboard.ts";
 import type { ApiEnv } from "./env.ts";
 import { memoryApi } from "./memory.ts";
 import { namesApi } from "./names.ts";
+import { presetsApi } from "./presets.ts";
 import { providersApi } from "./providers.ts";
 import { retentionApi } from "./retention.ts";
 import { shutdownApi } from "./shutdown.ts";
@@ -31,6 +32,7 @@ const ADMIN_AREAS: readonly Area[] = [
   dashboardApi,
   retentionApi,
   providersApi,
+  presetsApi,
   combosApi,
   namesApi,
   accountsApi,

@@ -1,6 +1,14 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { providerChanges, publicSettings, refuseToMoveSecrets, writtenProviders } from "../../config/edits.ts";
+import {
+  originsOf,
+  providerChanges,
+  publicSettings,
+  refuseCommands,
+  refuseToExposeSignIn,
+  refuseToMoveSecrets,
+  writtenProviders,
+} from "../../config/edits.ts";
 import { ConfigError } from "../../config/mistakes.ts";
 import { PRESET_NAMES, PRESETS, type Preset, type ProviderType } from "../../config/presets.ts";
 import type { Config } from "../../config/schema.ts";
@@ -33,17 +41,19 @@ export function providersApi({ config, routing, env }: Pick<Services, "config" |
   return new Hono<ApiEnv>()
     .get("/providers", async (c) => {
       await config.reload();
-      const presets = PRESET_NAMES.map((name) => ({ name, ...PRESETS[name] }));
+      const presets = PRESET_NAMES.map((name) => ({ name, type: PRESETS[name].type, baseUrl: PRESETS[name].baseUrl }));
       return c.json({ providers: await views(), detected: config.current().detected, presets } satisfies ProviderList);
     })
     .put("/providers/:name", async (c) => {
       const name = c.req.param("name");
       // The config's own check names what is wrong inside it.
       const patch = await readJson(c, z.record(z.string(), z.unknown()));
+      refuseCommands(patch);
       const holdsLogins = (await routing.accountsOf(name)).length > 0;
       await config.edit(
         (written) => providerChanges(written, env, name, patch),
         (before, after) => {
+          refuseToExposeSignIn(before.config.providers.get(name), after.config.providers.get(name));
           if (!movesHost(name, before.config, after.config)) return;
           if (holdsLogins) throw invalidRequest("The provider moves to another host: remove its accounts first.");
           refuseToMoveSecrets(writtenProviders(before.written, env).get(name) ?? {}, patch);
@@ -81,8 +91,10 @@ export function stillInUse(what: string, name: string) {
 
 function movesHost(name: string, before: Config, after: Config): boolean {
   const hostsIn = ({ providers }: Config) => {
-    const { baseUrl = "", tokenUrl = "" } = providers.get(name) ?? {};
-    return [baseUrl, tokenUrl].map((url) => url && new URL(url).origin).join(" ");
+    const provider = providers.get(name);
+    return (
+      provider && [...originsOf(provider).sort(), provider.tokenUrl && new URL(provider.tokenUrl).origin].join(" ")
+    );
   };
   return hostsIn(before) !== hostsIn(after);
 }
