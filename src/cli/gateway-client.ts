@@ -1,6 +1,6 @@
 import { type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
-import { adminToken, type Home, locateHome, readGatewayRecord } from "../config/home.ts";
+import { adminToken, type Home, locateHome, readGatewayRecords } from "../config/home.ts";
 
 const PROBE_TIMEOUT_MS = 3_000;
 const CALL_TIMEOUT_MS = 30_000;
@@ -64,11 +64,12 @@ export class GatewayClient {
 
 /** The gateway of this home, if one is running. */
 export async function findGateway(home: Home = locateHome()): Promise<GatewayClient | undefined> {
-  const record = readGatewayRecord(home);
-  if (!record) return undefined;
-  const url = reachableOrigin(record.url);
-  const version = await probeGateway(url);
-  return version === undefined ? undefined : new GatewayClient(home, { url, pid: record.pid, version });
+  for (const record of readGatewayRecords(home)) {
+    const url = reachableOrigin(record.url);
+    const version = await probeGateway(url);
+    if (version !== undefined) return new GatewayClient(home, { url, pid: record.pid, version });
+  }
+  return undefined;
 }
 
 export async function requireGateway(home: Home = locateHome()): Promise<GatewayClient> {

@@ -3,8 +3,8 @@ import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { type Home, locateHome, readGatewayRecord, VERSION } from "../config/home.ts";
-import { hasErrorCode, readFileIfPresent } from "../config/write-file.ts";
+import { type Home, isAlive, locateHome, readGatewayRecords, VERSION } from "../config/home.ts";
+import { readFileIfPresent } from "../config/write-file.ts";
 import { confirm } from "./ask.ts";
 import { findGateway, type GatewayClient } from "./gateway-client.ts";
 import { notify } from "./output.ts";
@@ -36,7 +36,7 @@ export async function ensureGateway(home: Home): Promise<GatewayClient> {
 export async function stopGateway(gateway: GatewayClient, home = locateHome()): Promise<void> {
   await gateway.call("POST", "/api/shutdown");
   const deadline = Date.now() + STOP_TIMEOUT_MS;
-  while (isAlive(gateway.pid) && readGatewayRecord(home)?.pid === gateway.pid) {
+  while (isAlive(gateway.pid) && readGatewayRecords(home).some(({ pid }) => pid === gateway.pid)) {
     if (Date.now() > deadline) throw new Error(`The gateway (process ${gateway.pid}) is still finishing its turns.`);
     await sleep(POLL_MS);
   }
@@ -75,12 +75,4 @@ async function startGateway(home: Home): Promise<GatewayClient> {
     ?.trim()
     .replace(/^throughline: /, "");
   throw new Error(`The gateway did not start. ${reason || "Run `throughline serve` to see why."}`);
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return hasErrorCode(error, "EPERM");
-  }
 }

@@ -36,10 +36,13 @@ export function notify(text: string): void {
 }
 
 export function printJson(value: unknown): void {
+  process.stdout.write(`${printableJson(JSON.stringify(value, null, 2))}\n`);
+}
+
+/** The same JSON, made unable to command the terminal. `JSON.stringify` escapes only the controls below U+0020. */
+export function printableJson(json: string): string {
   const escaped = (control: string) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  // JSON.stringify escapes only the controls below U+0020.
-  const text = JSON.stringify(value, null, 2).replace(CONTROLS, (c) => (c === "\n" ? c : escaped(c)));
-  process.stdout.write(`${text}\n`);
+  return json.replace(CONTROLS, (control) => ("\n\r\t".includes(control) ? control : escaped(control)));
 }
 
 export function printListing<Row>(rows: readonly Row[], { columns, empty, json }: Listing<Row>): void {

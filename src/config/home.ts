@@ -1,9 +1,9 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import { linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { hasErrorCode, readFileIfPresent, replaceFile } from "./write-file.ts";
+import { hasErrorCode, readFileIfPresent, replaceFile, writing } from "./write-file.ts";
 
 /** The same folder whether this file runs from src/, from dist/ or from the command's bundle. */
 export const PACKAGE_ROOT = new URL("../../", import.meta.url);
@@ -43,7 +43,7 @@ export function locateHome(dir = process.env.THROUGHLINE_HOME): Home {
 /** Like `locateHome`, and creates the folder, private to this user, if it is missing. */
 export function openHome(dir?: string): Home {
   const home = locateHome(dir);
-  mkdirSync(home.dir, { recursive: true, mode: 0o700 });
+  writing(home.dir, () => mkdirSync(home.dir, { recursive: true, mode: 0o700 }));
   return home;
 }
 
@@ -60,7 +60,7 @@ export function readOrCreateSecret(path: string, generate: () => string): string
   if (readFileIfPresent(path) === undefined) {
     // A link appears with its content, and fails if the name is taken. An exclusive write could be read half done.
     const draft = `${path}.${randomUUID()}.tmp`;
-    writeFileSync(draft, `${generate()}\n`, { mode: 0o600, flush: true });
+    writing(path, () => writeFileSync(draft, `${generate()}\n`, { mode: 0o600, flush: true }));
     try {
       linkSync(draft, path);
     } catch (error) {
@@ -74,14 +74,54 @@ export function readOrCreateSecret(path: string, generate: () => string): string
   return secret;
 }
 
+/** Each gateway of the home has a record of its own here, so that one which stops leaves the others to be found. */
+const recordsDir = (home: Home) => join(home.dir, "gateways");
+const ownRecordFile = (home: Home, pid: number) => join(recordsDir(home), `${pid}.json`);
+
+/** `gateway.json` names the newest gateway, for the programs that read only that. */
 export function writeGatewayRecord(home: Home, url: string): void {
+  for (const { pid } of readGatewayRecords(home)) if (!isAlive(pid)) rmSync(ownRecordFile(home, pid), { force: true });
   const record: GatewayRecord = { pid: process.pid, url, version: VERSION, startedAt: new Date().toISOString() };
-  replaceFile(home.gatewayFile, `${JSON.stringify(record, null, 2)}\n`);
+  for (const file of [ownRecordFile(home, process.pid), home.gatewayFile]) writeRecord(file, record);
+}
+
+export const readGatewayRecord = (home: Home): GatewayRecord | undefined => readRecord(home.gatewayFile);
+
+/** Every gateway that may be running, newest first. */
+export function readGatewayRecords(home: Home): GatewayRecord[] {
+  const names = existsSync(recordsDir(home)) ? readdirSync(recordsDir(home)) : [];
+  const newest = readGatewayRecord(home);
+  const others = names
+    .flatMap((name) => (name.endsWith(".json") && readRecord(join(recordsDir(home), name))) || [])
+    .filter(({ pid }) => pid !== newest?.pid)
+    .sort((a, b) => b.startedAt.localeCompare(a.startedAt));
+  return newest ? [newest, ...others] : others;
+}
+
+/** Removes this process's records only: a successor may have written its own while this one drained. */
+export function removeGatewayRecord(home: Home): void {
+  if (existsSync(ownRecordFile(home, process.pid))) rmSync(ownRecordFile(home, process.pid));
+  if (readGatewayRecord(home)?.pid !== process.pid) return;
+  const heir = readGatewayRecords(home).find(({ pid }) => pid !== process.pid && isAlive(pid));
+  if (heir) writeRecord(home.gatewayFile, heir);
+  else rmSync(home.gatewayFile, { force: true });
+}
+
+export function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return hasErrorCode(error, "EPERM");
+  }
+}
+
+function writeRecord(file: string, record: GatewayRecord): void {
+  replaceFile(file, `${JSON.stringify(record, null, 2)}\n`);
 }
 
 /** A damaged record counts as none: the next gateway to start writes a new one. */
-export function readGatewayRecord(home: Home): GatewayRecord | undefined {
-  const text = readFileIfPresent(home.gatewayFile);
+function readRecord(file: string): GatewayRecord | undefined {
+  const text = readFileIfPresent(file);
   if (text === undefined) return undefined;
   try {
     const { pid, url, version, startedAt } = JSON.parse(text);
@@ -90,9 +130,4 @@ export function readGatewayRecord(home: Home): GatewayRecord | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** Removes this process's record only: a successor may have written its own while this one drained. */
-export function removeGatewayRecord(home: Home): void {
-  if (readGatewayRecord(home)?.pid === process.pid) rmSync(home.gatewayFile, { force: true });
 }

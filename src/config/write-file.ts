@@ -18,6 +18,10 @@ import { dirname, resolve } from "node:path";
  * and a new one is private. A symlink, as dotfile managers make them, stays one: its target is replaced.
  */
 export function replaceFile(path: string, content: string | Uint8Array): void {
+  writing(path, () => replace(path, content));
+}
+
+function replace(path: string, content: string | Uint8Array): void {
   const target = followLinks(path);
   const mode = (statSync(target, { throwIfNoEntry: false })?.mode ?? 0o600) & 0o777;
   const draft = `${target}.${randomUUID()}.tmp`;
@@ -29,6 +33,25 @@ export function replaceFile(path: string, content: string | Uint8Array): void {
     renameSync(draft, target);
   } finally {
     rmSync(draft, { force: true });
+  }
+}
+
+const WRITE_FAULTS: Readonly<Record<string, string>> = {
+  EROFS: "it is on a read-only file system",
+  EACCES: "this user may not write there",
+  EPERM: "this user may not write there",
+  ENOSPC: "its disk is full",
+  EDQUOT: "this user's disk quota is used up",
+};
+
+/** Runs `write`, and puts its failure in plain words. The system's own would name a draft that the user never saw. */
+export function writing(path: string, write: () => void): void {
+  try {
+    write();
+  } catch (cause) {
+    const [code, reason] = Object.entries(WRITE_FAULTS).find(([code]) => hasErrorCode(cause, code)) ?? [];
+    if (reason === undefined) throw cause;
+    throw Object.assign(new Error(`${path} cannot be written: ${reason}.`, { cause }), { code });
   }
 }
 

@@ -4,8 +4,8 @@ import type { Claim } from "./capacity.ts";
 import type { Services } from "./services.ts";
 
 /**
- * Runs one request's work within the node's capacity and its key's limits, or throws the failure to answer with.
- * Whatever reaches a provider goes through here, and a node that is stopping waits for all that did.
+ * Runs one request's work within the node's capacity and its key's limits, and while the store can commit, or throws
+ * the failure to answer with. Whatever reaches a provider goes through here, and a node that is stopping waits for all that did.
  */
 export async function admitted<Result>(
   services: Services,
@@ -15,6 +15,7 @@ export async function admitted<Result>(
   const claim = services.capacity.claim();
   let release: (() => Promise<void>) | undefined;
   try {
+    await services.store.requireReady();
     if (caller.keyId !== undefined) release = await admitKey(services, caller.keyId, id);
     return await work(claim);
   } finally {

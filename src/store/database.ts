@@ -10,6 +10,10 @@ export interface Database {
   /** A path, or a URL without its credentials. */
   readonly location: string;
   execute(name: OperationName, input: unknown): Promise<unknown>;
+  /** Throws if the store's files are no longer where they were. */
+  checkFiles?(): void;
+  /** On the store's disk, where that can be known. */
+  freeBytes?(): number;
   /** Lets the operations that have begun finish. */
   close(): Promise<void>;
 }

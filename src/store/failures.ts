@@ -8,6 +8,7 @@ export type StoreFault =
   | "store_full"
   | "store_damaged"
   | "store_unwritable"
+  | "store_lost"
   | "store_newer"
   | "store_foreign"
   | "store_closed";

@@ -33,7 +33,12 @@ async function readVersion(sql: Sql, location: string, newest: number): Promise<
     if (tables.length === 0 || sql.dialect === "postgres") return 0;
     throw storeFailure("store_foreign", `${location} is another program's database. It was left untouched.`);
   }
-  const version = Number(await selectMeta(sql, "version"));
+  return checkVersion(await selectMeta(sql, "version"), location, newest);
+}
+
+/** Throws for a version that this release must not touch. A running node asks too: another may have migrated the store. */
+export function checkVersion(stored: string | undefined, location: string, newest = migrations.length): number {
+  const version = Number(stored);
   if (!Number.isInteger(version) || version < 1) {
     throw storeFailure("store_damaged", `The store at ${location} is damaged: it has no schema version.`);
   }

@@ -1,14 +1,22 @@
-import { type Database, type Operations, operationNames } from "./database.ts";
+import { type Database, type Operations, operationNamed, operationNames } from "./database.ts";
+import { Readiness } from "./readiness.ts";
 import { createSecrets, type Secrets } from "./secrets.ts";
 import type { Operation } from "./sql.ts";
 
 type Method<Of> = Of extends Operation<infer Input, infer Output> ? (input: Input) => Promise<Output> : never;
 
 /** Every operation as a method. One that finds the store down, full or damaged rejects as `unavailable`. */
-export type Store = { readonly [Name in keyof Operations]: Method<Operations[Name]> } & Omit<Database, "execute"> & {
+export type Store = { readonly [Name in keyof Operations]: Method<Operations[Name]> } & Pick<
+  Database,
+  "dialect" | "location" | "close"
+> & {
     /** Random, and the same for every node of this store: the key of digests that identify API keys. */
     readonly salt: string;
     readonly secrets: Secrets;
+    /** Resolves if a turn could commit now. */
+    ping(): Promise<void>;
+    /** The same, from what was known within the last second, and so cheap enough for every turn. */
+    requireReady(): Promise<void>;
   };
 
 export interface StoreOptions {
@@ -26,12 +34,31 @@ export async function openStore({ dir, url, secretKey }: StoreOptions): Promise<
     url === undefined
       ? await (await import("./sqlite/database.ts")).openSqlite(dir)
       : await (await import("./postgres/database.ts")).openPostgres(url);
-  const { execute, ...rest } = database;
-  const methods = Object.fromEntries(operationNames.map((name) => [name, (input: unknown) => execute(name, input)]));
   try {
-    return { ...methods, ...rest, salt: await execute("readMeta", "salt"), secrets: createSecrets(secretKey) } as Store;
+    return storeOf(database, String(await database.execute("readMeta", "salt")), createSecrets(secretKey));
   } catch (error) {
     await database.close();
     throw error;
   }
+}
+
+function storeOf(database: Database, salt: string, secrets: Secrets): Store {
+  const { execute, dialect, location, close } = database;
+  const readiness = new Readiness(database, salt);
+  const noted = (error: unknown) => {
+    readiness.noteFailedWrite(error);
+    throw error;
+  };
+  const methods = operationNames.map((name) => [
+    name,
+    operationNamed(name).mode === "write"
+      ? (input: unknown) => execute(name, input).catch(noted)
+      : (input: unknown) => execute(name, input),
+  ]);
+  return {
+    ...Object.fromEntries(methods),
+    ...{ dialect, location, close, salt, secrets },
+    ping: () => readiness.check(),
+    requireReady: () => readiness.require(),
+  };
 }

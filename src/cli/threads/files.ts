@@ -8,7 +8,7 @@ import { mintToken } from "../../conversation/tokens.ts";
 import type { ThreadKey } from "../../store/records/threads.ts";
 import type { Store } from "../../store/store.ts";
 import { withStore } from "../memory/with-store.ts";
-import { notify, print } from "../output.ts";
+import { notify, print, printableJson } from "../output.ts";
 import { namedThread } from "./choose.ts";
 
 const ALL = 2 ** 31 - 1;
@@ -41,7 +41,7 @@ export async function exportThreads(names: string[], { tenant, output }: { tenan
 async function* archives(store: Store, keys: readonly ThreadKey[]): AsyncGenerator<string> {
   for (const key of keys) {
     const archive = await store.exportThread(key);
-    if (archive !== undefined) yield formatArchive(archive);
+    if (archive !== undefined) yield printableJson(formatArchive(archive));
   }
 }
 

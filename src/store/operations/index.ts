@@ -17,7 +17,7 @@ export {
 } from "./keys.ts";
 export { lookUpLedger, pruneLedger, readCompacted } from "./ledger.ts";
 export * from "./memory.ts";
-export { ping, readMeta } from "./meta.ts";
+export { readMeta, tryWriting } from "./meta.ts";
 export * from "./pools.ts";
 export * from "./responses.ts";
 export * from "./settings.ts";

@@ -1,8 +1,8 @@
 import { type Database, operationNamed } from "../database.ts";
 import { storeClosed } from "../failures.ts";
-import { isOutdated, migrate } from "../migrate.ts";
+import { checkVersion, isOutdated, migrate } from "../migrate.ts";
 import type { Sql } from "../sql.ts";
-import { Pool } from "./pool.ts";
+import { type Guard, Pool } from "./pool.ts";
 
 /** Any number will do, as long as every release uses the same. */
 const MIGRATION_LOCK = 4747_4747;
@@ -12,6 +12,12 @@ export async function openPostgres(url: string): Promise<Database> {
   await preparePostgres(url);
   const turns = new Pool(url, { connections: 10, node: true, timeoutMs: 20_000, prepare: true });
   const scans = new Pool(url, { connections: 3, node: true, timeoutMs: 120_000 });
+  // A migration waits for the writes that have begun, and every later write sees the new version.
+  const sameSchema: Guard<{ value: string }> = {
+    statements: `SELECT pg_advisory_xact_lock_shared(${MIGRATION_LOCK});
+      SELECT value FROM throughline_meta WHERE name = 'version'`,
+    check: ([row]) => checkVersion(row?.value, turns.location),
+  };
   const running = new Set<Promise<unknown>>();
   let closing: Promise<void> | undefined;
 
@@ -27,7 +33,8 @@ export async function openPostgres(url: string): Promise<Database> {
       if (closing) return Promise.reject(storeClosed());
       const { mode, run } = operationNamed(name);
       const work = (sql: Sql) => run(sql, input);
-      const result = mode === "write" ? turns.transaction(work) : (mode === "scan" ? scans : turns).session(work);
+      const result =
+        mode === "write" ? turns.transaction(work, sameSchema) : (mode === "scan" ? scans : turns).session(work);
       running.add(result);
       return result.finally(() => running.delete(result));
     },

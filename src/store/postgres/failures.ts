@@ -17,6 +17,9 @@ export function explain(error: unknown, location: string): unknown {
   if (code === "XX001" || code === "XX002") {
     return storeFailure("store_damaged", `The database at ${location} is damaged. Restore a backup.`, error);
   }
+  if (code === "42P01") {
+    return storeFailure("store_lost", `The database at ${location} no longer holds the store: ${reason}.`, error);
+  }
   if (code === "22021" || code === "22P05")
     return invalidRequest("An id or a name holds a character that cannot be stored.");
   if (code === "54000") return invalidRequest("An id or a name is too long to be stored.");

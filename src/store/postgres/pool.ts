@@ -30,6 +30,12 @@ export interface PoolOptions {
   readonly prepare?: boolean;
 }
 
+/** Statements that open a transaction, at no extra round trip. `check` gets the last one's rows, and may throw. */
+export interface Guard<Row> {
+  readonly statements: string;
+  check(rows: Row[]): void;
+}
+
 /** Connections to one database. A broken one is dropped, and the next operation makes another. */
 export class Pool {
   readonly location: string;
@@ -61,7 +67,9 @@ export class Pool {
     const query = async (statement: string, values: readonly SqlValue[] = []) => {
       if (broken) throw storeFailure("store_down", `The connection to ${this.location} was lost.`);
       try {
-        return await client.query(values.length === 0 ? { text: statement } : this.#bind(statement, values));
+        const result = await client.query(values.length === 0 ? { text: statement } : this.#bind(statement, values));
+        // Several statements in one text give a result each.
+        return Array.isArray(result) ? (result.at(-1) as pg.QueryResult) : result;
       } catch (error) {
         const explained = explain(error, this.location);
         broken = explained instanceof FailureError && explained.failure.kind === "unavailable";
@@ -80,10 +88,10 @@ export class Pool {
   }
 
   /** Runs `work` in a transaction, and again if that was the victim of a deadlock. */
-  async transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result> {
+  async transaction<Result, Row>(work: (sql: Sql) => Promise<Result>, guard?: Guard<Row>): Promise<Result> {
     for (let tries = 1; ; tries++) {
       try {
-        return await this.session((sql) => commit(sql, work));
+        return await this.session((sql) => commit(sql, work, guard));
       } catch (error) {
         if (!lostRace(error)) throw error;
         if (tries === MAX_TRIES)
@@ -109,9 +117,10 @@ export class Pool {
   }
 }
 
-async function commit<Result>(sql: Sql, work: (sql: Sql) => Promise<Result>): Promise<Result> {
-  await sql.run(BEGIN);
+async function commit<Result, Row>(sql: Sql, work: (sql: Sql) => Promise<Result>, guard?: Guard<Row>): Promise<Result> {
   try {
+    const rows = await sql.all<Row>(guard ? `${BEGIN}; ${guard.statements}` : BEGIN);
+    guard?.check(rows);
     const result = await work(sql);
     await sql.run("COMMIT");
     return result;

@@ -1,15 +1,19 @@
-import { closeSync, openSync } from "node:fs";
+import { statfsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Database, type OperationName, operationNamed } from "../database.ts";
-import { errorCode, storeClosed } from "../failures.ts";
+import { storeClosed } from "../failures.ts";
 import { isOutdated, migrate } from "../migrate.ts";
 import { BUSY_TIMEOUT_MS, Connection } from "./connection.ts";
 import { explain, resultCode } from "./failures.ts";
+import { checkFiles, ensureFile, identifyFiles } from "./files.ts";
 import { StoreThread } from "./thread.ts";
+import { allowShrinking } from "./tidy.ts";
 
 const SCANNER_IDLE_MS = 30_000;
 const RETRY_MS = 20;
+/** How often reads look whether the files are still there. Writes look every time. */
+const CHECK_FILES_MS = 1_000;
 
 export const sqliteFile = (dir: string): string => join(dir, "store.db");
 
@@ -20,15 +24,24 @@ export const sqliteFile = (dir: string): string => join(dir, "store.db");
 export async function openSqlite(dir: string): Promise<Database> {
   const file = sqliteFile(dir);
   const reader = await prepareSqlite(file).catch((error) => Promise.reject(explain(error, file)));
-  const writer = new StoreThread({ file, access: "write" });
-  const scanner = new StoreThread({ file, access: "read" });
+  const ids = identifyFiles(file);
+  const writer = new StoreThread({ file, ids, access: "write" });
+  const scanner = new StoreThread({ file, ids, access: "read" });
   const scannerIdle = setTimeout(() => scanner.stop(), SCANNER_IDLE_MS).unref();
   let reads: Promise<unknown> = Promise.resolve();
   let closing: Promise<void> | undefined;
+  let filesSeenAt = performance.now();
   writer.start();
+
+  function lookAtFiles(): void {
+    filesSeenAt = Number.NEGATIVE_INFINITY;
+    checkFiles(file, ids);
+    filesSeenAt = performance.now();
+  }
 
   async function read(name: OperationName, input: unknown): Promise<unknown> {
     try {
+      if (performance.now() - filesSeenAt >= CHECK_FILES_MS) lookAtFiles();
       return await reader.transaction("DEFERRED", () => operationNamed(name).run(reader, input));
     } catch (error) {
       throw explain(error, file);
@@ -37,10 +50,9 @@ export async function openSqlite(dir: string): Promise<Database> {
 
   async function close(): Promise<void> {
     clearTimeout(scannerIdle);
-    await Promise.all([reads, scanner.stop()]);
+    await Promise.all([reads, scanner.stop(), writer.stop()]);
+    // Last, since the last connection to close folds the log into the file, and the threads open theirs late.
     reader.close();
-    // Last, since the last connection to close folds the log into the file.
-    await writer.stop();
   }
 
   return {
@@ -61,19 +73,27 @@ export async function openSqlite(dir: string): Promise<Database> {
         }
       }
     },
+    checkFiles() {
+      if (closing) throw storeClosed();
+      lookAtFiles();
+    },
+    freeBytes() {
+      const { bavail, bsize } = statfsSync(dir);
+      return bavail * bsize;
+    },
     close: () => (closing ??= close()),
   };
 }
 
 /** Creates or migrates the file, and returns a connection that reads it. Until its version is known, it is only read. */
 export async function prepareSqlite(file: string): Promise<Connection> {
-  createPrivately(file);
+  ensureFile(file);
   const probe = new Connection(file, "read");
   const outdated = await isOutdated(probe, file).finally(() => probe.close());
   const connection = new Connection(file, "write");
   try {
     await enableLog(connection);
-    if (outdated) await migrateAlone(connection, file);
+    await upgradeAlone(connection, file, outdated);
     connection.pragma("query_only = ON");
     return connection;
   } catch (error) {
@@ -85,19 +105,13 @@ export async function prepareSqlite(file: string): Promise<Connection> {
 let migrating: Promise<unknown> = Promise.resolve();
 
 /** Two stores opened by one thread would otherwise wait for each other's lock, with nobody left to release it. */
-function migrateAlone(connection: Connection, file: string): Promise<void> {
-  const done = migrating.then(() => connection.transaction("IMMEDIATE", () => migrate(connection, file)));
+function upgradeAlone(connection: Connection, file: string, outdated: boolean): Promise<void> {
+  const done = migrating.then(async () => {
+    if (outdated) await connection.transaction("IMMEDIATE", () => migrate(connection, file));
+    await allowShrinking(connection);
+  });
   migrating = done.catch(() => {});
   return done;
-}
-
-/** SQLite gives the log the mode of the file. An existing file is never opened here: closing it would drop its locks. */
-export function createPrivately(file: string): void {
-  try {
-    closeSync(openSync(file, "wx", 0o600));
-  } catch (error) {
-    if (errorCode(error) !== "EEXIST") throw error;
-  }
 }
 
 /** SQLite does not wait for its lock when it changes the journal mode, and processes may start together. */

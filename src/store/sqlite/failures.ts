@@ -33,7 +33,7 @@ export function explain(error: unknown, file: string): unknown {
     case "NOTADB":
       return storeFailure(
         "store_damaged",
-        `The store at ${file} is damaged, and was left as it is. Restore a backup, or move the file away to start afresh.`,
+        `The store at ${file} is damaged, and was left as it is. Restore a backup, or move the file and its log away to start afresh.`,
         error,
       );
     case "BUSY":
@@ -49,8 +49,9 @@ export function explain(error: unknown, file: string): unknown {
     case "READONLY":
     case "CANTOPEN":
     case "EACCES":
-    case "EROFS":
       return storeFailure("store_unwritable", `The store at ${file} cannot be written. Check its permissions.`, error);
+    case "EROFS":
+      return storeFailure("store_unwritable", `The store at ${file} is on a read-only file system.`, error);
     default:
       return error;
   }

@@ -7,15 +7,17 @@ export type Work = (sql: Sql) => Promise<unknown>;
 
 /**
  * Runs several writes in one transaction, so that they share one wait for the disk. One that throws is undone alone.
- * If the store itself fails, they all do.
+ * If the store itself fails, or `guard` throws at the start, they all do.
  */
 export async function commitGroup(
   connection: Connection,
   file: string,
   group: readonly Work[],
+  guard?: Work,
 ): Promise<PromiseSettledResult<unknown>[]> {
   try {
     return await connection.transaction("IMMEDIATE", async () => {
+      await guard?.(connection);
       const results: PromiseSettledResult<unknown>[] = [];
       for (const work of group) {
         if (group.length === 1) results.push({ status: "fulfilled", value: await work(connection) });

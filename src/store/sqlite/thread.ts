@@ -3,9 +3,11 @@ import { Worker } from "node:worker_threads";
 import { type Failure, FailureError } from "../../conversation/failure.ts";
 import type { OperationName } from "../database.ts";
 import { storeFailure } from "../failures.ts";
+import type { FileIds } from "./files.ts";
 
 export interface ThreadSetup {
   readonly file: string;
+  readonly ids: FileIds;
   readonly access: "read" | "write";
 }
 

@@ -2,22 +2,29 @@
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { FailureError } from "../../conversation/failure.ts";
 import { operationNamed } from "../database.ts";
+import { checkVersion } from "../migrate.ts";
+import { selectMeta } from "../operations/meta.ts";
 import type { Sql } from "../sql.ts";
-import { BUSY_TIMEOUT_MS, Connection } from "./connection.ts";
+import { Connection } from "./connection.ts";
 import { explain } from "./failures.ts";
+import { checkFiles } from "./files.ts";
 import { commitGroup } from "./group-commit.ts";
 import type { Answer, Call, ThreadSetup } from "./thread.ts";
+import { tidy } from "./tidy.ts";
 
 const MAX_GROUP = 128;
 const QUIET_MS = 2_000;
 
 const port = parentPort as MessagePort;
-const { file, access } = workerData as ThreadSetup;
+const { file, ids, access } = workerData as ThreadSetup;
 let connection: Connection | undefined;
+/** Whether a call has come since tidying began. */
+let disturbed = false;
 let queue = Promise.resolve();
-const quiet = access === "write" ? setTimeout(emptyLog, QUIET_MS).unref() : undefined;
+const quiet = access === "write" ? setTimeout(tidySoon, QUIET_MS).unref() : undefined;
 
 port.on("message", (first: Call | "close") => {
+  disturbed = true;
   const messages = [first];
   while (access === "write" && messages.length < MAX_GROUP) {
     const next = receiveMessageOnPort(port);
@@ -44,11 +51,12 @@ async function settle(calls: readonly Call[]): Promise<PromiseSettledResult<unkn
         operationNamed(name).run(sql, input),
   );
   try {
+    checkFiles(file, ids);
     connection ??= new Connection(file, access);
     const sql = connection;
     if (access === "write") {
       sql.flushCommits(calls.some(([name, input]) => !operationNamed(name).mayDeferFlush?.(input)));
-      return await commitGroup(sql, file, group);
+      return await commitGroup(sql, file, group, async () => checkVersion(await selectMeta(sql, "version"), file));
     }
     const values = await sql.transaction("DEFERRED", () => Promise.all(group.map((work) => work(sql))));
     return values.map((value) => ({ status: "fulfilled", value }));
@@ -65,14 +73,13 @@ function answerOf(result: PromiseSettledResult<unknown>): Answer {
   return reason instanceof Error ? { error: reason.message, stack: reason.stack } : { error: String(reason) };
 }
 
-/** Deleted text stays in the write-ahead log until that is emptied. It never waits for a reader, as a commit would too. */
-function emptyLog(): void {
-  try {
-    connection?.pragma("busy_timeout = 0");
-    connection?.pragma("wal_checkpoint(TRUNCATE)");
-  } catch {
-    // The log is still whole, and the next quiet moment tries again.
-  } finally {
-    connection?.pragma(`busy_timeout = ${BUSY_TIMEOUT_MS}`);
-  }
+/** A step at a time, and only until the next call comes. */
+function tidySoon(): void {
+  disturbed = false;
+  const step = () => {
+    queue = queue.then(async () => {
+      if (!disturbed && connection !== undefined && (await tidy(connection))) setImmediate(step);
+    });
+  };
+  step();
 }

@@ -7,8 +7,9 @@ import { preparePostgres } from "../postgres/database.ts";
 import { NODE_APPLICATION, Pool } from "../postgres/pool.ts";
 import type { Sql } from "../sql.ts";
 import { Connection } from "../sqlite/connection.ts";
-import { createPrivately, prepareSqlite } from "../sqlite/database.ts";
+import { prepareSqlite } from "../sqlite/database.ts";
 import { explain, resultCode } from "../sqlite/failures.ts";
+import { createPrivately } from "../sqlite/files.ts";
 import { type Counts, copyTables, countRows, listTables } from "./tables.ts";
 
 /** Copies a SQLite store into an empty PostgreSQL database: all of it, or nothing. */
