@@ -1,6 +1,6 @@
 import { type Issuer, nameOf } from "../conversation/issuer.ts";
 import type { Item, Protocol } from "../conversation/items.ts";
-import { joined } from "../conversation/sections.ts";
+import { joined } from "../memo/lists.ts";
 import type { WithheldRow } from "../store/records/threads.ts";
 import type { DecisionReason, DecisionRecord, ValueKind } from "../store/records/turn.ts";
 import { isSent, judge, type Recipient } from "./policy.ts";

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
-import { amended } from "../conversation/amended.ts";
 import type { Issuer } from "../conversation/issuer.ts";
 import type { Item } from "../conversation/items.ts";
+import { amended } from "../memo/amended.ts";
 import type { LedgerRow } from "../store/records/threads.ts";
 import { reviveItem, type StoredItem, storeItem } from "./stored-item.ts";
 

@@ -1,5 +1,5 @@
 import { type Item, type Message, textMessage, textOf } from "../conversation/items.ts";
-import { memoize, memoizeWith } from "../conversation/memoize.ts";
+import { memoize, memoizeWith } from "../memo/memoize.ts";
 import type { Entry, Ledger } from "./entry.ts";
 import { markOf } from "./keys.ts";
 

@@ -1,8 +1,11 @@
 import type { Item, Message, Part } from "../conversation/items.ts";
-import { memoize } from "../conversation/memoize.ts";
-import { itemSectionMemo, joined, LayeredMap } from "../conversation/sections.ts";
 import type { Text } from "../conversation/text.ts";
 import { tokenIn } from "../conversation/tokens.ts";
+import { betweenSteps } from "../memo/between-steps.ts";
+import { LayeredMap } from "../memo/layered-map.ts";
+import { joined } from "../memo/lists.ts";
+import { memoize } from "../memo/memoize.ts";
+import { cumulativePass, NO_KEY, type Place } from "../memo/sections.ts";
 import { digest } from "../wire/digest.ts";
 
 /** A history, and for each item the key under which the ledger knows it and a splice is anchored to it. */
@@ -132,14 +135,19 @@ export class Keying {
 /** Known by its first user message. A compaction gives a history another. */
 export const openingOf = ({ keys }: History): string | undefined => keys.find((key) => key.startsWith("u:"));
 
-const keyedSections = itemSectionMemo<{ keys: string[]; keying: Keying }>({ cumulative: true });
+interface KeyedSection {
+  readonly keys: string[];
+  readonly keying: Keying;
+}
+
+const keySections = cumulativePass(betweenSteps, (section, _, { previous }: Place<KeyedSection>): KeyedSection => {
+  const keying = new Keying(previous?.keying);
+  return { keys: section.map((item) => keying.next(item)), keying };
+});
 
 /** `keying` goes on to give keys to whatever follows the history. */
 export function keyed(items: readonly Item[]): { history: History; keying: Keying } {
-  const sections = keyedSections(items, [], (section, _, previous) => {
-    const keying = new Keying(previous?.keying);
-    return { keys: section.map((item) => keying.next(item)), keying };
-  });
+  const sections = keySections(items, NO_KEY);
   const keys = joined(sections.map((section) => section.keys));
   return { history: { items, keys }, keying: new Keying(sections.at(-1)?.keying) };
 }

@@ -1,8 +1,8 @@
-import { amended } from "../conversation/amended.ts";
 import type { Item, Message, Reasoning, ToolCall } from "../conversation/items.ts";
-import { memoize, memoizeWith } from "../conversation/memoize.ts";
 import type { LayeredMap } from "../conversation/sections.ts";
 import { tokenIn } from "../conversation/tokens.ts";
+import { amended } from "../memo/amended.ts";
+import { memoize, memoizeWith } from "../memo/memoize.ts";
 import type { DecisionReason } from "../store/records/turn.ts";
 import type { Decisions } from "./decisions.ts";
 import type { Entry, Ledger } from "./entry.ts";

@@ -1,8 +1,8 @@
-import { itemsWithTools } from "../conversation/declared-tools.ts";
 import type { ToolCall } from "../conversation/items.ts";
-import { memoize } from "../conversation/memoize.ts";
 import type { ModelRequest } from "../conversation/request.ts";
 import type { Tool } from "../conversation/tools.ts";
+import { memoize } from "../memo/memoize.ts";
+import { itemsWithTools } from "../protocols/declared-tools.ts";
 import { asFields, asString, parseJson } from "../wire/unknown.ts";
 
 /** By tool name, the parameters that are marked `"encrypted": true`. */

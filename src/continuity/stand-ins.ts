@@ -1,6 +1,6 @@
 import { type Item, type Message, type Part, textMessage } from "../conversation/items.ts";
-import { memoize } from "../conversation/memoize.ts";
 import type { Text } from "../conversation/text.ts";
+import { memoize } from "../memo/memoize.ts";
 
 /*
  * What a model reads in place of a value that it cannot have. These texts are part of the prefix: changing one voids the

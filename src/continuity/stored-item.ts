@@ -1,6 +1,6 @@
-import { amended } from "../conversation/amended.ts";
 import type { Item, Protocol } from "../conversation/items.ts";
 import { RawJson } from "../conversation/text.ts";
+import { amended } from "../memo/amended.ts";
 
 /** An item as plain JSON. Its `wire` is kept as text, so that it goes back byte for byte. */
 export interface StoredItem {

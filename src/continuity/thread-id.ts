@@ -1,7 +1,7 @@
 import { projectRoot } from "../config/project-root.ts";
 import { type Item, isFromModel, isInstruction, textOf } from "../conversation/items.ts";
-import { memoize } from "../conversation/memoize.ts";
 import type { ThreadHints } from "../conversation/request.ts";
+import { memoize } from "../memo/memoize.ts";
 import { digest } from "../wire/digest.ts";
 import { type Headers, header } from "../wire/headers.ts";
 import type { History } from "./keys.ts";

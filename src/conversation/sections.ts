@@ -1,4 +1,4 @@
-import { Attached } from "./attached.ts";
+import { Attached } from "../memo/attached.ts";
 import { type Item, isFromModel, isInstruction } from "./items.ts";
 import { isBlank } from "./text.ts";
 
@@ -86,35 +86,5 @@ function isAlwaysSent(item: Item): boolean {
   return !isInstruction(item) && item.parts.some((part) => part.type === "text" && !isBlank(part.text));
 }
 
-/** Many times as fast as `flat`. */
-export function joined<Element>(lists: readonly (readonly Element[])[]): Element[] {
-  return ([] as Element[]).concat(...lists);
-}
-
-/** Faster than `flatMap`, and leaves no spare room in a list that is kept. */
-export function joinedMap<Element, Result>(
-  list: readonly Element[],
-  map: (element: Element, at: number) => readonly Result[],
-): Result[] {
-  const results: Result[] = [];
-  for (let at = 0; at < list.length; at++) for (const result of map(list[at] as Element, at)) results.push(result);
-  return results.slice();
-}
-
-/** What one section adds to the map of the sections before it, which stays as it is. */
-export class LayeredMap<Value> {
-  readonly #own = new Map<string, Value>();
-  readonly #below: LayeredMap<Value> | undefined;
-
-  constructor(below?: LayeredMap<Value>) {
-    this.#below = below;
-  }
-
-  get(key: string): Value | undefined {
-    return this.#own.get(key) ?? this.#below?.get(key);
-  }
-
-  set(key: string, value: Value): void {
-    this.#own.set(key, value);
-  }
-}
+export * from "../memo/layered-map.ts";
+export * from "../memo/lists.ts";

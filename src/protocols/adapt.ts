@@ -1,9 +1,11 @@
 import type { Item, Message, Part, Protocol, ToolResult } from "../conversation/items.ts";
-import { memoize, memoizeWith } from "../conversation/memoize.ts";
 import type { ModelRequest } from "../conversation/request.ts";
-import { itemSectionMemo, joined } from "../conversation/sections.ts";
 import type { Text } from "../conversation/text.ts";
 import type { FunctionTool, Tool } from "../conversation/tools.ts";
+import { betweenSteps } from "../memo/between-steps.ts";
+import { joined } from "../memo/lists.ts";
+import { memoize, memoizeWith } from "../memo/memoize.ts";
+import { sectionPass } from "../memo/sections.ts";
 import type { Capabilities, UpstreamCodec } from "./codec.ts";
 import { Toolbox } from "./toolbox.ts";
 
@@ -24,7 +26,17 @@ const withAdded = memoizeWith((tools: readonly Tool[], added: readonly FunctionT
 /** A file that was written for the target's own protocol passes, unless the model is known to read only text. */
 const forOwnClient = memoize((known: Capabilities): Capabilities => ({ ...known, files: known.files || known.images }));
 
-const adaptedSections = itemSectionMemo<{ items: Item[]; losses: string[] }>();
+interface AdaptKey {
+  readonly capabilities: Capabilities;
+  readonly toolbox: Toolbox | undefined;
+  readonly protocol: Protocol;
+}
+
+const adaptSections = sectionPass(betweenSteps, (section, { capabilities, toolbox, protocol }: AdaptKey) => {
+  const losses = new Set<string>();
+  const items = section.map((item) => withoutMedia(item, capabilities, losses));
+  return { items: toolbox ? flatten(items, toolbox, protocol, losses) : items, losses: [...losses] };
+});
 
 /** Makes up for what a target lacks, so that its encoder meets only what its protocol can say. */
 export function adapt(
@@ -35,11 +47,7 @@ export function adapt(
   const ownProtocol = request.wire?.protocol === codec.protocol;
   const capabilities = ownProtocol ? forOwnClient(codec.capabilities) : codec.capabilities;
   const toolbox = ownProtocol ? undefined : Toolbox.of(request.tools, request.items, capabilities.deferredTools);
-  const sections = adaptedSections(request.items, [capabilities, toolbox, codec.protocol], (section) => {
-    const losses = new Set<string>();
-    const items = section.map((item) => withoutMedia(item, capabilities, losses));
-    return { items: toolbox ? flatten(items, toolbox, codec.protocol, losses) : items, losses: [...losses] };
-  });
+  const sections = adaptSections(request.items, { capabilities, toolbox, protocol: codec.protocol });
   const items = joined(sections.map((section) => section.items));
   const losses = new Set(joined(sections.map((section) => section.losses)));
   if (toolbox === undefined) {

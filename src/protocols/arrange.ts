@@ -1,7 +1,7 @@
-import { amended } from "../conversation/amended.ts";
 import { type Item, isFromModel, type ToolCall, type ToolResult, textMessage } from "../conversation/items.ts";
-import { memoize, memoizeWith } from "../conversation/memoize.ts";
 import { itemSectionMemo, joined, LayeredMap } from "../conversation/sections.ts";
+import { amended } from "../memo/amended.ts";
+import { memoize, memoizeWith } from "../memo/memoize.ts";
 import { digest } from "../wire/digest.ts";
 
 /** The strictest of the providers' rules: OpenAI's Chat Completions takes 40 characters. */

@@ -1,12 +1,12 @@
-import { Attached } from "../conversation/attached.ts";
-import { itemsWithTools } from "../conversation/declared-tools.ts";
 import type { Item, Part, ToolCall, ToolResult } from "../conversation/items.ts";
-import { memoizeWith } from "../conversation/memoize.ts";
 import { RawJson } from "../conversation/text.ts";
 import { type CallableTool, type FunctionTool, isCallable, type Tool } from "../conversation/tools.ts";
+import { Attached } from "../memo/attached.ts";
+import { memoizeWith } from "../memo/memoize.ts";
 import { digest } from "../wire/digest.ts";
 import { writeJson } from "../wire/json-write.ts";
 import { asFields, asString, parseJson } from "../wire/unknown.ts";
+import { itemsWithTools } from "./declared-tools.ts";
 
 const LEGAL_NAME = /^[A-Za-z_][\w-]{0,63}$/;
 const FREE_TEXT = RawJson.of(

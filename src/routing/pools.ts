@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { ProviderConfig } from "../config/schema.ts";
-import { memoize } from "../conversation/memoize.ts";
+import { memoize } from "../memo/memoize.ts";
 import { type Account, keyAccountId, NO_ACCOUNT } from "../providers/credentials.ts";
 import type { Cooldown, PoolRecords, Quota, QuotaWindow, StoredAccount } from "../store/records/accounts.ts";
 import type { Store } from "../store/store.ts";

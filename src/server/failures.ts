@@ -1,5 +1,5 @@
 import { type Failure, failureOf } from "../conversation/failure.ts";
-import { memoize } from "../conversation/memoize.ts";
+import { memoize } from "../memo/memoize.ts";
 import type { Services } from "./services.ts";
 
 const REPEAT_AFTER_MS = 60_000;

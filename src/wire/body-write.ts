@@ -1,4 +1,4 @@
-import { sectionMemo } from "../conversation/sections.ts";
+import { anywhere, NO_KEY, sectionPass } from "../memo/sections.ts";
 import { type Writable, type WritableObject, Writer } from "./json-write.ts";
 import { KeptBytes } from "./kept-bytes.ts";
 
@@ -52,7 +52,7 @@ class Section {
   }
 }
 
-const sectionsOf = sectionMemo<Writable, Section>();
+const sectionsOf = sectionPass(anywhere, (entries: readonly Writable[]) => new Section(entries));
 
 class BodyWriter extends Writer {
   /** All that comes before what `finish` will give. */
@@ -66,7 +66,7 @@ class BodyWriter extends Writer {
   #history(entries: readonly Writable[]): void {
     this.text("[");
     this.series(entries.slice(0, 1));
-    const sections = sectionsOf(entries.slice(1), [], (section) => new Section(section));
+    const sections = sectionsOf(entries.slice(1), NO_KEY);
     this.parts.push(this.finish(), ...sections);
     this.text("]");
   }

@@ -1,6 +1,6 @@
 import type { Item, Part, Reasoning, ToolCall, Wire } from "../../conversation/items.ts";
-import { memoize } from "../../conversation/memoize.ts";
 import { isBlank, type RawJson } from "../../conversation/text.ts";
+import { memoize } from "../../memo/memoize.ts";
 import type { Json } from "../../wire/json.ts";
 import { writeJson } from "../../wire/json-write.ts";
 import { decodeFileData, decodeMediaUrl } from "../data-url.ts";

@@ -1,7 +1,7 @@
 import { invalidRequest } from "../../conversation/failure.ts";
-import { memoize } from "../../conversation/memoize.ts";
 import { type ClientRequest, EFFORTS, type OutputFormat, type Settings } from "../../conversation/request.ts";
 import type { Tool, ToolChoice } from "../../conversation/tools.ts";
+import { memoize } from "../../memo/memoize.ts";
 import type { Body } from "../../wire/body.ts";
 import type { Headers } from "../../wire/headers.ts";
 import type { Json } from "../../wire/json.ts";

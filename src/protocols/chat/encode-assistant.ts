@@ -1,6 +1,6 @@
 import type { Item, Message, Reasoning, ToolCall } from "../../conversation/items.ts";
-import { joinedMap } from "../../conversation/sections.ts";
 import { isBlank, type RawJson } from "../../conversation/text.ts";
+import { joinedMap } from "../../memo/lists.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, type WritableObject } from "../../wire/json-write.ts";
 import { joinTexts } from "../join-texts.ts";

@@ -1,6 +1,6 @@
 import type { Part } from "../../conversation/items.ts";
-import { joinedMap } from "../../conversation/sections.ts";
 import type { Text } from "../../conversation/text.ts";
+import { joinedMap } from "../../memo/lists.ts";
 import type { WritableObject } from "../../wire/json-write.ts";
 import { encodeMediaUrl } from "../data-url.ts";
 import { joinTexts } from "../join-texts.ts";

@@ -1,6 +1,6 @@
 import { type Item, isFromModel, type Message, type ToolResult } from "../../conversation/items.ts";
 import type { ModelRequest } from "../../conversation/request.ts";
-import { joinedMap } from "../../conversation/sections.ts";
+import { joinedMap } from "../../memo/lists.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, type WritableObject } from "../../wire/json-write.ts";
 import { sectionEncoder } from "../encode-sections.ts";

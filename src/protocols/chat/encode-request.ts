@@ -1,7 +1,7 @@
-import { memoizeWith } from "../../conversation/memoize.ts";
 import type { ModelRequest, OutputFormat } from "../../conversation/request.ts";
 import type { RawJson } from "../../conversation/text.ts";
 import type { FunctionTool, Tool, ToolChoice, WebSearch } from "../../conversation/tools.ts";
+import { memoizeWith } from "../../memo/memoize.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, type WritableObject, writeJson } from "../../wire/json-write.ts";
 import type { EncodedRequest } from "../codec.ts";

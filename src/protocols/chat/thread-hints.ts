@@ -1,7 +1,7 @@
 import { type Item, isInstruction, type Message, textOf } from "../../conversation/items.ts";
-import { memoize } from "../../conversation/memoize.ts";
 import type { ThreadHints } from "../../conversation/request.ts";
 import type { Tool } from "../../conversation/tools.ts";
+import { memoize } from "../../memo/memoize.ts";
 import { type Headers, header } from "../../wire/headers.ts";
 
 /** `prompt_cache_key` is not among these: unrelated conversations share one on purpose. */

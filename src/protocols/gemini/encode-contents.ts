@@ -1,7 +1,7 @@
 import type { Item, Message, Part, ToolCall, ToolResult } from "../../conversation/items.ts";
 import { isFromModel, isInstruction } from "../../conversation/items.ts";
-import { joinedMap } from "../../conversation/sections.ts";
 import type { RawJson, Text } from "../../conversation/text.ts";
+import { joinedMap } from "../../memo/lists.ts";
 import type { Writable, WritableObject } from "../../wire/json-write.ts";
 import { sectionEncoder } from "../encode-sections.ts";
 import { asUserMessage } from "../instruction-text.ts";

@@ -1,6 +1,6 @@
-import { memoizeWith } from "../../conversation/memoize.ts";
 import type { ModelRequest, Settings } from "../../conversation/request.ts";
 import type { Tool, ToolChoice } from "../../conversation/tools.ts";
+import { memoizeWith } from "../../memo/memoize.ts";
 import { type WritableObject, writeJson } from "../../wire/json-write.ts";
 import { jsonInstruction, splitInstructions } from "../instruction-text.ts";
 import { objectSchema } from "../json-objects.ts";

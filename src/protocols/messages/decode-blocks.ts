@@ -1,8 +1,8 @@
 import type { Item, MediaSource, OutputItem, Part, Wire, WireEntry } from "../../conversation/items.ts";
-import { memoize } from "../../conversation/memoize.ts";
 import { EFFORTS, type Effort } from "../../conversation/request.ts";
-import { joinedMap } from "../../conversation/sections.ts";
 import { tokenIn } from "../../conversation/tokens.ts";
+import { joinedMap } from "../../memo/lists.ts";
+import { memoize } from "../../memo/memoize.ts";
 import type { Json } from "../../wire/json.ts";
 import { decodeTool } from "./decode-tools.ts";
 

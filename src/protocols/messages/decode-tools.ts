@@ -1,5 +1,5 @@
-import { memoize } from "../../conversation/memoize.ts";
 import type { Tool } from "../../conversation/tools.ts";
+import { memoize } from "../../memo/memoize.ts";
 import type { Json } from "../../wire/json.ts";
 
 export const decodeTools = memoize((json: Json): readonly Tool[] => {

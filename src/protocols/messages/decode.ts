@@ -1,10 +1,10 @@
 import { invalidRequest } from "../../conversation/failure.ts";
-import type { Item } from "../../conversation/items.ts";
-import { memoize } from "../../conversation/memoize.ts";
 import { type ClientRequest, EFFORTS, type Effort, type Settings } from "../../conversation/request.ts";
-import { joined, joinedMap, sectionMemo } from "../../conversation/sections.ts";
 import type { Text } from "../../conversation/text.ts";
 import type { ToolChoice } from "../../conversation/tools.ts";
+import { joined, joinedMap } from "../../memo/lists.ts";
+import { memoize } from "../../memo/memoize.ts";
+import { anywhere, NO_KEY, sectionPass } from "../../memo/sections.ts";
 import type { Body } from "../../wire/body.ts";
 import type { Headers } from "../../wire/headers.ts";
 import type { Json } from "../../wire/json.ts";
@@ -30,7 +30,7 @@ export function decodeRequest(body: Body, headers: Headers): ClientRequest {
   if (body.history === undefined) throw body.need("messages").invalid("must be an array");
   if (body.history.length === 0) throw invalidRequest("'messages' must hold at least one message.", "messages");
 
-  const sections = decodedSections(body.history, [], decodeEntries);
+  const sections = decodeSections(body.history, NO_KEY);
   const items = joined(sections.map((section) => section.items));
   const latestEffort = sections.findLast(({ effort }) => effort !== undefined)?.effort;
   const [system, tools] = [body.get("system"), body.get("tools")];
@@ -53,7 +53,7 @@ export function decodeRequest(body: Body, headers: Headers): ClientRequest {
   };
 }
 
-const decodedSections = sectionMemo<Json, { items: Item[]; effort: Effort | undefined }>();
+const decodeSections = sectionPass(anywhere, decodeEntries);
 
 function decodeEntries(section: readonly Json[]) {
   const entries = section.map(decodeEntry);

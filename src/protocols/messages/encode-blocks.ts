@@ -1,6 +1,6 @@
 import type { Item, MediaSource, Part, Search, Wire } from "../../conversation/items.ts";
-import { joinedMap } from "../../conversation/sections.ts";
 import { isBlank, type RawJson, type Text } from "../../conversation/text.ts";
+import { joinedMap } from "../../memo/lists.ts";
 import { Json } from "../../wire/json.ts";
 import { OPEN_ARRAY, QUOTE } from "../../wire/json-scan.ts";
 import { patchJson, type WritableObject } from "../../wire/json-write.ts";

@@ -1,7 +1,7 @@
 import { type Item, isFromModel, isInstruction, type Message, type WireEntry } from "../../conversation/items.ts";
-import { memoize } from "../../conversation/memoize.ts";
-import { joinedMap } from "../../conversation/sections.ts";
 import { RawJson } from "../../conversation/text.ts";
+import { joinedMap } from "../../memo/lists.ts";
+import { memoize } from "../../memo/memoize.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, writeJson } from "../../wire/json-write.ts";
 import { sectionEncoder } from "../encode-sections.ts";

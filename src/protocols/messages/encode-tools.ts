@@ -1,6 +1,6 @@
-import { memoizeWith } from "../../conversation/memoize.ts";
 import type { RawJson } from "../../conversation/text.ts";
 import { type FunctionTool, isCallable, type Tool, type WebSearch } from "../../conversation/tools.ts";
+import { memoizeWith } from "../../memo/memoize.ts";
 import { type WritableObject, writeJson } from "../../wire/json-write.ts";
 import { objectSchema } from "../json-objects.ts";
 

@@ -1,7 +1,7 @@
 import { textMessage } from "../../conversation/items.ts";
-import { memoize } from "../../conversation/memoize.ts";
 import type { ModelRequest } from "../../conversation/request.ts";
 import type { RawJson } from "../../conversation/text.ts";
+import { memoize } from "../../memo/memoize.ts";
 import { type Headers, header } from "../../wire/headers.ts";
 import type { WritableObject } from "../../wire/json-write.ts";
 import type { EncodedRequest } from "../codec.ts";

@@ -1,8 +1,8 @@
 import { type Item, isFromModel, isInstruction, textOf } from "../../conversation/items.ts";
-import { memoize } from "../../conversation/memoize.ts";
 import type { ModelRequest, ThreadHints } from "../../conversation/request.ts";
 import type { RawJson } from "../../conversation/text.ts";
 import { isCallable } from "../../conversation/tools.ts";
+import { memoize } from "../../memo/memoize.ts";
 import type { Body } from "../../wire/body.ts";
 import { type Headers, header } from "../../wire/headers.ts";
 import type { Json } from "../../wire/json.ts";

@@ -1,6 +1,6 @@
-import { memoize } from "../../conversation/memoize.ts";
 import type { ModelRequest } from "../../conversation/request.ts";
 import type { RawJson } from "../../conversation/text.ts";
+import { memoize } from "../../memo/memoize.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable } from "../../wire/json-write.ts";
 import { afterBillingLine, opensWithBillingLine } from "./billing-line.ts";

@@ -1,4 +1,5 @@
-import { joined, sectionMemo } from "../../conversation/sections.ts";
+import { joined } from "../../memo/lists.ts";
+import { anywhere, NO_KEY, sectionPass } from "../../memo/sections.ts";
 import type { ClientCodec } from "../../protocols/codec.ts";
 import { previousResponseNotFound, type ResponsesRequest } from "../../protocols/responses/decode.ts";
 import { itemType } from "../../protocols/responses/decode-items.ts";
@@ -71,14 +72,14 @@ function ownInput(body: Body): readonly Json[] {
   return [Json.parse(writeJson({ type: "message", role: "user", content: input }), "input")];
 }
 
-const referringSections = sectionMemo<Json, string[]>();
+const referencesIn = sectionPass(anywhere, (section: readonly Json[]) =>
+  section.flatMap((entry) => referenceIn(entry) ?? []),
+);
 
 /** `thread` is set if any was found. A reference that is not found stays, for the decoder to refuse. */
 async function resolveReferences(services: Services, tenant: string, body: Body): Promise<Past> {
   const history = ownInput(body);
-  const ids = joined(
-    referringSections(history, [], (section) => section.map(referenceIn).filter((id) => id !== undefined)),
-  );
+  const ids = joined(referencesIn(history, NO_KEY));
   if (ids.length === 0) return { history, thread: undefined };
   const found = await loadItems(services, tenant, ids);
   const stored = history.map((entry) => found.get(referenceIn(entry) ?? ""));

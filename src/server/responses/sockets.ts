@@ -3,7 +3,7 @@ import type { Duplex } from "node:stream";
 import { WebSocketServer } from "ws";
 import type { Launch } from "../../config/launch.ts";
 import { FailureError } from "../../conversation/failure.ts";
-import { memoize } from "../../conversation/memoize.ts";
+import { memoize } from "../../memo/memoize.ts";
 import { MAX_BODY_BYTES } from "../body/limit.ts";
 import type { Services } from "../services.ts";
 import { Connection } from "./connection.ts";

@@ -1,6 +1,6 @@
 import { FailureError } from "../../conversation/failure.ts";
-import { memoizeWith } from "../../conversation/memoize.ts";
 import { RawJson } from "../../conversation/text.ts";
+import { memoizeWith } from "../../memo/memoize.ts";
 import type { Body } from "../../wire/body.ts";
 import { digest } from "../../wire/digest.ts";
 import { Json } from "../../wire/json.ts";

@@ -1,14 +1,15 @@
-import type { Item, ToolList, ToolResult } from "./items.ts";
-import { itemSectionMemo, joined } from "./sections.ts";
-
-const sections = itemSectionMemo<(ToolList | ToolResult)[]>();
+import type { Item, ToolList, ToolResult } from "../conversation/items.ts";
+import { joined } from "../memo/lists.ts";
+import { anywhere, NO_KEY, sectionPass } from "../memo/sections.ts";
 
 const bringsTools = (item: Item): item is ToolList | ToolResult =>
   item.type === "tools" ||
   (item.type === "tool_result" &&
     (item.tools !== undefined || item.parts.some(({ type }) => type === "tool_reference")));
 
+const filterSections = sectionPass(anywhere, (section: readonly Item[]) => section.filter(bringsTools));
+
 /** The few items of a history that declare tools, or make deferred ones callable. */
 export function itemsWithTools(items: readonly Item[]): (ToolList | ToolResult)[] {
-  return joined(sections(items, [], (section) => section.filter(bringsTools)));
+  return joined(filterSections(items, NO_KEY));
 }
