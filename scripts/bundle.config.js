@@ -22,10 +22,20 @@ const sharedShapes = {
   },
 };
 
+/** The command and the library share one bundle of the clouds' libraries. */
+const bundledLibraries = {
+  name: "bundled-libraries",
+  enforce: "pre",
+  resolveId(source) {
+    const name = /\/libraries\/(\w+)\.ts$/.exec(source)?.[1];
+    return name && { id: `#dist/providers/clouds/libraries/${name}.js`, external: true };
+  },
+};
+
 export default defineConfig({
   logLevel: "warn",
   publicDir: false,
-  plugins: [sharedShapes],
+  plugins: [bundledLibraries, sharedShapes],
   ssr: { external: true },
   build: {
     ssr: "src/cli/main.ts",

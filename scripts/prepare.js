@@ -5,7 +5,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, uti
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const BUILD_INPUTS = ["src", "dashboard", "package-lock.json", "tsconfig.json", "scripts/bundle.config.js"];
+const BUILD_INPUTS = ["src", "dashboard", "package-lock.json", "tsconfig.json", "scripts"];
 /** Written last, so that a build that failed or was interrupted counts as stale. */
 const BUILD_STAMP = "dist/.built";
 
@@ -55,6 +55,7 @@ function build() {
   rmSync("dist", { recursive: true, force: true });
   runTool("typescript", "tsc", []);
   runTool("vite", "vite", ["build", "--config", "scripts/bundle.config.js"]);
+  runTool("vite", "vite", ["build", "--config", "scripts/bundle-libraries.config.js"]);
   runTool("vite", "vite", ["build", "dashboard"]);
   chmodSync("dist/cli/main.js", 0o755);
   writeFileSync(BUILD_STAMP, "");
