@@ -34,6 +34,8 @@ export interface ModelRequest {
   readonly settings: Settings;
   /** Asks for a compaction item instead of a reply, through a trigger item or through the endpoint made for it. */
   readonly compaction?: "trigger" | "endpoint";
+  /** The target has none of OpenAI's rules for the ids and fields of Responses items, so they go as they came. */
+  readonly verbatim?: boolean;
   /**
    * Present only on the way to a target of the client's own protocol. The encoder then sends `members` in place of
    * `system`, `tools` and `settings`, so that fields which we have never heard of pass through.

@@ -6,6 +6,7 @@ import type { Body } from "../wire/body.ts";
 import type { Headers } from "../wire/headers.ts";
 import type { Json } from "../wire/json.ts";
 import type { WritableObject } from "../wire/json-write.ts";
+import type { Layout } from "./mends/layout.ts";
 
 /** A protocol's side that faces the client. */
 export interface ClientCodec {
@@ -47,12 +48,15 @@ export interface Capabilities {
   readonly prefill: boolean;
   /** Whether its reasoning is void once anything before it in the history has changed. */
   readonly bindsReasoning?: boolean;
+  /** Whether it is sent reasoning of its own protocol that has no seal, and that the ledger has never seen. */
+  readonly takesUnknownReasoning?: boolean;
 }
 
 /** A protocol's side that faces the provider, bound to one model and its quirks. */
 export interface UpstreamCodec {
   readonly protocol: Protocol;
   readonly capabilities: Capabilities;
+  readonly layout: Layout;
   /**
    * Pure: no clock and no randomness, and a longer history never changes how its earlier items are written.
    * `clientHeaders` is empty unless the client speaks this protocol.

@@ -1,8 +1,8 @@
 import type { Item, Part } from "../conversation/items.ts";
-import { memoize } from "../conversation/memoize.ts";
 import type { ModelRequest } from "../conversation/request.ts";
 import type { Text } from "../conversation/text.ts";
 import { isCallable, type Tool } from "../conversation/tools.ts";
+import { anywhere, NO_KEY, sectionPass } from "../memo/sections.ts";
 
 const BYTES_PER_TOKEN = 4;
 const TOKENS_PER_ITEM = 4;
@@ -23,7 +23,7 @@ function toolBytes(tool: Tool): number {
   return tool.name.length + bytesOf(tool.description) + definition;
 }
 
-const itemBytes = memoize((item: Item): number => {
+function itemBytes(item: Item): number {
   switch (item.type) {
     case "message":
     case "tool_result":
@@ -37,10 +37,13 @@ const itemBytes = memoize((item: Item): number => {
     default:
       return 0;
   }
-});
+}
+
+const sectionBytes = sectionPass(anywhere, (section: readonly Item[]) => sum(section, itemBytes));
 
 /** A token for every four bytes of text, and fixed amounts for an item, an image and a file. */
 export function estimateTokens({ system, items, tools }: ModelRequest): number {
-  const bytes = sum(system, bytesOf) + sum(items, itemBytes) + sum(tools, toolBytes);
+  const history = sectionBytes(items, NO_KEY);
+  const bytes = sum(system, bytesOf) + sum(history, Number) + sum(tools, toolBytes);
   return Math.ceil(bytes / BYTES_PER_TOKEN) + items.length * TOKENS_PER_ITEM;
 }

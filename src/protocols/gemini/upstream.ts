@@ -3,6 +3,7 @@ import { asFields, asNumber, parseJson } from "../../wire/unknown.ts";
 import type { EncodedRequest, UpstreamCodec } from "../codec.ts";
 import { classify } from "./classify.ts";
 import { encodeBody } from "./encode.ts";
+import { layout } from "./layout.ts";
 import type { GeminiQuirks } from "./quirks.ts";
 import { GeminiReader } from "./reader.ts";
 
@@ -17,6 +18,7 @@ export function createGeminiUpstream(quirks: GeminiQuirks): UpstreamCodec {
   };
   return {
     protocol: "gemini",
+    layout,
     capabilities: {
       images: quirks.images,
       files: quirks.images,

@@ -5,6 +5,7 @@ import type { EncodedRequest, UpstreamCodec } from "../codec.ts";
 import { asStream } from "./as-stream.ts";
 import { classify } from "./classify.ts";
 import { encodeRequest } from "./encode.ts";
+import { layout } from "./layout.ts";
 import type { MessagesQuirks } from "./quirks.ts";
 import { MessagesReader } from "./reader.ts";
 
@@ -28,6 +29,7 @@ export function createMessagesUpstream(quirks: MessagesQuirks): UpstreamCodec {
   };
   return {
     protocol: "messages",
+    layout,
     capabilities: {
       images: quirks.images,
       files: quirks.images,

@@ -4,8 +4,8 @@ import type { ClientRequest } from "../../conversation/request.ts";
 import { Json } from "../../wire/json.ts";
 import { type Writable, writeJson } from "../../wire/json-write.ts";
 import type { ReplyWriter } from "../codec.ts";
+import { membersOf } from "../members.ts";
 import { buildItem } from "./build.ts";
-import { membersOf } from "./members.ts";
 import { writeUsage } from "./usage.ts";
 
 /** The reply of `/responses/compact`, which is never streamed: the user's messages, then one compaction item. */

@@ -1,4 +1,5 @@
 import { type Item, isFromModel, type Reasoning } from "../../conversation/items.ts";
+import type { ModelRequest } from "../../conversation/request.ts";
 import { tokenIn } from "../../conversation/tokens.ts";
 import { Json } from "../../wire/json.ts";
 import type { Writable, WritableObject } from "../../wire/json-write.ts";
@@ -12,6 +13,7 @@ const CODEX_BACKEND = 1;
 const PLAIN_REASONING = 2;
 const STORED = 4;
 const NO_SUCCESSOR = 8;
+const VERBATIM = 16;
 
 const ID_PREFIXES = new Map([
   ["message", "msg"],
@@ -30,10 +32,10 @@ interface Encoded {
 }
 
 /** `stored` says that the provider keeps items, so that it can look up reasoning by its id alone. */
-export function encodeItems(items: readonly Item[], quirks: ResponsesQuirks, stored: boolean, losses: Set<string>) {
+export function encodeItems(request: ModelRequest, quirks: ResponsesQuirks, stored: boolean, losses: Set<string>) {
   const manner =
     (quirks.codexBackend ? CODEX_BACKEND : 0) | (quirks.plainReasoning ? PLAIN_REASONING : 0) | (stored ? STORED : 0);
-  return encodeSections(items, manner, losses);
+  return encodeSections(request.items, request.verbatim ? manner | VERBATIM : manner, losses);
 }
 
 const encodeSections = sectionEncoder((items, manner: number, losses) => {
@@ -77,19 +79,20 @@ function patched(json: Json, changes: WritableObject): WritableObject {
  */
 function isLegalId(id: string, type: string, manner: number): boolean {
   if (manner & NO_SUCCESSOR || tokenIn(id) !== undefined) return false;
+  if (manner & VERBATIM) return true;
   return /^[\w-]{1,64}$/.test(id) && id.startsWith(ID_PREFIXES.get(type) ?? "");
 }
 
 /** Notes the changes that make a reasoning item acceptable. False if nothing of use would be left of it. */
 function fitReasoning(item: Reasoning, json: Json, manner: number, changes: Record<string, Writable | undefined>) {
   const hasContent = (json.get("content")?.list().length ?? 0) > 0;
-  if (json.get("status") !== undefined) changes.status = undefined;
+  if (json.get("status") !== undefined && !(manner & VERBATIM)) changes.status = undefined;
   if (json.get("summary") === undefined) changes.summary = [];
   if (hasContent && manner & CODEX_BACKEND) changes.content = undefined;
   if (item.seal !== undefined) return true;
   // With no blob, an id is a reference to a stored item, and a 404 where there is none.
   if (hasContent && manner & PLAIN_REASONING) {
-    changes.id = undefined;
+    if (!(manner & VERBATIM && manner & STORED)) changes.id = undefined;
     return true;
   }
   return (manner & STORED) !== 0 && item.id !== undefined && !("id" in changes);

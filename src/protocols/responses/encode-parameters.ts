@@ -5,15 +5,14 @@ import type { Text } from "../../conversation/text.ts";
 import type { Tool, ToolChoice } from "../../conversation/tools.ts";
 import { type Writable, type WritableObject, writeJson } from "../../wire/json-write.ts";
 import { joinTexts } from "../join-texts.ts";
+import { membersOf, plain } from "../members.ts";
 import { effortOf } from "../thinking-budget.ts";
 import { buildTools } from "./build.ts";
-import { membersOf, plain } from "./members.ts";
 import { refusedByCodexBackend } from "./native.ts";
 import type { ResponsesQuirks } from "./quirks.ts";
 
 export type Parameters = Record<string, Writable | undefined>;
 
-const MIN_OUTPUT_TOKENS = 16;
 const MAX_CACHE_KEY = 64;
 const BLOB = "reasoning.encrypted_content";
 
@@ -90,7 +89,7 @@ export function fitParameters(body: Parameters, settings: Settings, quirks: Resp
   if (quirks.fixedSampling && effort !== "none") for (const name of ["temperature", "top_p"]) drop(name);
   if (settings.maxOutputTokens !== undefined) {
     const limit = Math.min(settings.maxOutputTokens, quirks.maxOutputTokens ?? Number.POSITIVE_INFINITY);
-    body.max_output_tokens = Math.max(MIN_OUTPUT_TOKENS, limit);
+    body.max_output_tokens = Math.max(quirks.leastOutputTokens ?? 1, limit);
   }
   if (quirks.codexBackend) for (const name of refusedByCodexBackend(body)) drop(name);
 }

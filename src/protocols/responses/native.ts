@@ -2,7 +2,7 @@ import { memoize } from "../../conversation/memoize.ts";
 import { RawJson } from "../../conversation/text.ts";
 import type { Writable, WritableObject } from "../../wire/json-write.ts";
 import type { EncodedRequest } from "../codec.ts";
-import { membersOf, plain } from "./members.ts";
+import { membersOf, plain } from "../members.ts";
 
 /** Each is answered with "Unsupported parameter", or left out by the backend's other clients. */
 const REFUSED = [

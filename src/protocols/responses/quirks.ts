@@ -5,6 +5,7 @@ export interface ResponsesQuirks {
   readonly model: string;
   readonly capabilities: Capabilities;
   readonly maxOutputTokens?: number;
+  readonly leastOutputTokens?: number;
   /** The efforts that the model takes, lowest first: none if it does not reason, any if absent. */
   readonly efforts?: readonly Effort[];
   /** `temperature` and `top_p` are refused unless reasoning is off. */

@@ -6,18 +6,20 @@ import { Json } from "../../wire/json.ts";
 import type { Writable } from "../../wire/json-write.ts";
 import { asFields, asNumber, parseJson } from "../../wire/unknown.ts";
 import type { EncodedRequest, UpstreamCodec } from "../codec.ts";
+import { plain } from "../members.ts";
 import { asStream } from "./as-stream.ts";
 import { buildTools } from "./build.ts";
 import { classify } from "./classify.ts";
 import { encodeItems } from "./encode-items.ts";
 import { buildParameters, fitParameters, type Parameters } from "./encode-parameters.ts";
-import { plain } from "./members.ts";
+import { layout } from "./layout.ts";
 import type { ResponsesQuirks } from "./quirks.ts";
 import { ResponsesReader } from "./reader.ts";
 
 export function createResponsesUpstream(quirks: ResponsesQuirks): UpstreamCodec {
   return {
     protocol: "responses",
+    layout,
     capabilities: quirks.capabilities,
     encode: (request) => encode(request, quirks),
     asStream,
@@ -47,7 +49,7 @@ function encode(request: ModelRequest, quirks: ResponsesQuirks): EncodedRequest 
   body.model = quirks.model;
   fitParameters(body, request.settings, quirks, losses);
   const stored = !quirks.codexBackend && plain(body.store) !== false;
-  const input = encodeItems(request.items, quirks, stored, losses);
+  const input = encodeItems(request, quirks, stored, losses);
   if (wire?.addedTools?.length) addTools(body, input, wire.addedTools, request.items[0]?.type === "tools");
   const locate = (failure: Failure) => locateItem(request.items, failure);
   if (request.compaction === "endpoint") {

@@ -2,6 +2,7 @@ import type { UpstreamCodec } from "../../protocols/codec.ts";
 import type { ResponsesQuirks } from "../../protocols/responses/quirks.ts";
 import { createResponsesUpstream } from "../../protocols/responses/upstream.ts";
 import type { QuirkQuery } from "../target.ts";
+import { OPENAI_MODEL } from "./mends.ts";
 
 type ModelQuirks = Pick<ResponsesQuirks, "efforts" | "fixedSampling"> & { readonly images?: boolean };
 
@@ -27,6 +28,7 @@ export function responsesUpstreamFor({ type, preset, native, official, model }: 
     ...quirks,
     model: model.id,
     maxOutputTokens: model.maxOutputTokens,
+    leastOutputTokens: official || preset === "azure" || OPENAI_MODEL.test(model.id) ? 16 : undefined,
     codexBackend,
     plainReasoning: !codexBackend && !official && preset !== "azure",
     capabilities: {

@@ -1,6 +1,6 @@
-import { EncodedText, RawJson } from "../../conversation/text.ts";
-import { Json } from "../../wire/json.ts";
-import { JsonText, type Writable, type WritableObject } from "../../wire/json-write.ts";
+import { EncodedText, RawJson } from "../conversation/text.ts";
+import { Json } from "../wire/json.ts";
+import { JsonText, type Writable, type WritableObject } from "../wire/json-write.ts";
 
 /** An object's members, whether it is still bytes or not. Undefined for any other value. */
 export function membersOf(value: Writable | undefined): WritableObject | undefined {
@@ -15,5 +15,13 @@ export function membersOf(value: Writable | undefined): WritableObject | undefin
 
 /** A small value in plain form, whether it is still bytes or not. */
 export function plain(value: Writable | undefined): unknown {
+  if (value instanceof EncodedText) return String(value);
   return value instanceof RawJson ? JSON.parse(value.toString()) : value;
+}
+
+/** A list's elements, whether it is still bytes or not. Undefined for any other value. */
+export function elementsOf(value: Writable | undefined): readonly Writable[] | undefined {
+  if (!(value instanceof RawJson)) return Array.isArray(value) ? value : undefined;
+  const json = Json.parse(value);
+  return json.kind === "array" ? json.list() : undefined;
 }
