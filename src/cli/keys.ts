@@ -1,5 +1,6 @@
 import { openHome } from "../config/home.ts";
 import { loadConfig } from "../config/source.ts";
+import { capWarning } from "../routing/unpriced.ts";
 import { createKey, KEY_PREFIX, type KeyTerms, keyDigest } from "../server/access/keys.ts";
 import { openConfiguredStore } from "../server/open-store.ts";
 import type { ClientKey } from "../store/records/keys.ts";
@@ -21,6 +22,9 @@ export function create({ json, ...terms }: KeyTerms & { json?: boolean }): Promi
     if (json) printJson(key);
     else print(key.secret);
     notify(`Made ${key.id} for the tenant ${key.tenant}. The key cannot be shown again.`);
+    const isCapped = key.dailyCapUsd !== null;
+    const warning = isCapped && (await capWarning(loadConfig(openHome()), { allowedModels: key.models }));
+    if (warning) notify(warning);
     if (first) notify("From now on, every request to this gateway needs a key.");
   });
 }

@@ -18,16 +18,21 @@ const NO_USAGE: Usage = { uncached: 0, cacheRead: 0, cacheWrite: 0, output: 0 };
 const listings = new LRUCache<string, Promise<Listing>>({ max: 1024 });
 let archive: Promise<Archive> | undefined;
 
-/** The user's own settings, over what is published. */
-export async function modelFacts(provider: ProviderConfig, id: string): Promise<ModelFacts> {
+/** The user's own settings, over what the provider has `told` us, over what is published. */
+export async function modelFacts(
+  provider: ProviderConfig,
+  id: string,
+  told: Omit<ModelFacts, "id"> = {},
+): Promise<ModelFacts> {
   const { cost: _, ...listed } = await listingOf(provider, id);
   const own = provider.models.get(id) ?? {};
   return {
     ...listed,
     id,
-    contextWindow: own.contextWindow ?? windowOf(provider, id, listed),
-    maxOutputTokens: own.maxOutputTokens ?? listed.maxOutputTokens,
-    images: own.images ?? listed.images,
+    contextWindow: own.contextWindow ?? told.contextWindow ?? windowOf(provider, id, listed),
+    maxOutputTokens: own.maxOutputTokens ?? told.maxOutputTokens ?? listed.maxOutputTokens,
+    images: own.images ?? told.images ?? listed.images,
+    reasoning: told.reasoning ?? listed.reasoning,
   };
 }
 
@@ -49,13 +54,14 @@ export async function hasPrice(provider: ProviderConfig, model: string): Promise
   return (await costOf(provider, model, NO_USAGE, { subscription, now: Date.now() })) !== undefined;
 }
 
-/** What to offer for a vendor that cannot be asked for its own list. */
+/** What to offer for a vendor that cannot be asked for its own list, later versions first. */
 export function cataloguedModels(provider: ProviderConfig): string[] {
   const { catalogue, family } = vendorOf(provider);
   if (catalogue === undefined || family === undefined) return [];
   return rowsOf(provider.type === "chatgpt" ? "chatgpt" : catalogue)
     .map((row) => row.id)
-    .filter((id) => family.test(id));
+    .filter((id) => family.test(id))
+    .reverse();
 }
 
 /** A plan's backend gives a model less room than the vendor's API does. */

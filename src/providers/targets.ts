@@ -6,6 +6,7 @@ import type { UpstreamCodec } from "../protocols/codec.ts";
 import { modelFacts } from "./catalogue.ts";
 import type { Account } from "./credentials.ts";
 import { endpointOf } from "./endpoints.ts";
+import { isLocalServer, LocalServers, type ServedModel } from "./facts/local-servers.ts";
 import { chatUpstreamFor } from "./quirks/chat.ts";
 import { geminiUpstreamFor } from "./quirks/gemini.ts";
 import { messagesUpstreamFor } from "./quirks/messages.ts";
@@ -37,19 +38,27 @@ export class Targets {
   readonly #onPlan = new WeakSet<Target>();
   readonly #timeouts: Config["timeouts"];
   readonly #connections: Connections;
+  readonly #servers: LocalServers;
 
   constructor(config: Config, connections: Connections) {
     this.#timeouts = config.timeouts;
     this.#connections = connections;
+    this.#servers = new LocalServers(connections.transport);
   }
 
   /** Without a client, a provider of several protocols speaks its first. */
   model(configured: ProviderConfig, id: string, client?: ClientProtocol): Promise<Model> {
     const provider = endpointOf(configured, id, client);
-    const name = `${provider.type} ${provider.name}/${id}`;
+    if (!isLocalServer(provider)) return this.#modelWith(provider, id, {});
+    return this.#servers.about(configured, id).then((served) => this.#modelWith(provider, id, served));
+  }
+
+  /** A local server that is started again with another window has, in effect, another model. */
+  #modelWith(provider: ProviderConfig, id: string, { contextWindow, images }: ServedModel): Promise<Model> {
+    const name = `${provider.type} ${contextWindow} ${images} ${provider.name}/${id}`;
     const known = this.#models.get(name);
     if (known) return known;
-    const model = this.#create(provider, id);
+    const model = this.#create(provider, id, { contextWindow, images });
     this.#models.set(name, model);
     return model;
   }
@@ -59,10 +68,10 @@ export class Targets {
     return this.#onPlan.has(target);
   }
 
-  async #create(provider: ProviderConfig, id: string): Promise<Model> {
+  async #create(provider: ProviderConfig, id: string, served: ServedModel): Promise<Model> {
     const { name, type, preset, native } = provider;
     const vendor = vendorOf(provider);
-    const facts = { ...(await modelFacts(provider, id)), id: vendor.spell?.(id) ?? id };
+    const facts = { ...(await modelFacts(provider, id, served)), id: vendor.spell?.(id) ?? id };
     const codec = CODECS[vendor.protocol]({ type, preset, native, official: isOfficial(provider), model: facts });
     const destination = hash("sha256", provider.baseUrl).slice(0, 16);
     const targets = new LRUCache<string, Target>({ max: MAX_ACCOUNTS });

@@ -41,7 +41,8 @@ const KEEP_ALIVE_MS = 30_000;
 /** Only tells undici to stop: the signal has the reason. */
 const ABORTED = new Error("The request was aborted.");
 const CONNECT_ERRORS =
-  /^(ENOTFOUND|EAI_|ECONNREFUSED|UND_ERR_(CONNECT_TIMEOUT|PRX|ABORTED)|ERR_(TLS|SSL_WRONG)|UNABLE_TO_)|CERT/;
+  /^(ENOTFOUND|EAI_|ECONNREFUSED|UND_ERR_(CONNECT_TIMEOUT|PRX|SOCKS5|ABORTED)|ERR_(TLS|SSL_WRONG)|UNABLE_TO_)|CERT/;
+const UNKNOWN_AUTHORITY = /SELF_SIGNED|^UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)|^CERT_UNTRUSTED/;
 
 export function createTransport(env: NodeJS.ProcessEnv = process.env): Transport {
   const agents = new Map<number, Promise<Dispatcher>>();
@@ -132,8 +133,8 @@ export function joinUrl(baseUrl: string, path: string): string {
 
 async function createAgent(env: NodeJS.ProcessEnv, connectMs: number): Promise<Dispatcher> {
   const options = { connect: { timeout: connectMs }, keepAliveTimeout: KEEP_ALIVE_MS };
-  const httpProxy = proxyUrl(env.http_proxy || env.HTTP_PROXY);
-  const httpsProxy = proxyUrl(env.https_proxy || env.HTTPS_PROXY);
+  const httpProxy = proxyUrl(env, ["HTTP_PROXY", "ALL_PROXY"]);
+  const httpsProxy = proxyUrl(env, ["HTTPS_PROXY", "ALL_PROXY"]);
   const exempt = (env.no_proxy || env.NO_PROXY || "").trim();
   if ((!httpProxy && !httpsProxy) || exempt === "*") {
     // undici's index also loads fetch, WebSocket, caches and mocks, which takes 100 ms and 8 MB.
@@ -145,12 +146,17 @@ async function createAgent(env: NodeJS.ProcessEnv, connectMs: number): Promise<D
   return new EnvHttpProxyAgent({ ...options, httpProxy, httpsProxy, noProxy: `${exempt},${LOOPBACK}` });
 }
 
-/** As for curl, the scheme may be left out. */
-function proxyUrl(value: string | undefined): string {
-  if (!value) return "";
-  const url = value.includes("://") ? value : `http://${value}`;
-  if (URL.canParse(url)) return url;
-  throw new FailureError({ kind: "unreachable", message: "HTTPS_PROXY or HTTP_PROXY is not a URL." });
+/** From the first of these variables that is set, in either case. As for curl, the scheme may be left out. */
+function proxyUrl(env: NodeJS.ProcessEnv, variables: readonly string[]): string {
+  const name = variables
+    .flatMap((variable) => [variable.toLowerCase(), variable])
+    .find((spelled) => env[spelled]?.trim());
+  if (name === undefined) return "";
+  const value = env[name]?.trim() ?? "";
+  // undici always leaves names for the proxy to resolve, which is what curl's `socks5h` asks for.
+  const url = value.includes("://") ? value.replace(/^socks5h:/i, "socks5:") : `http://${value}`;
+  if (URL.canParse(url) && /^(https?|socks5?):$/.test(new URL(url).protocol)) return url;
+  throw new FailureError({ kind: "unreachable", message: `${name} is not an http://, https:// or socks5:// URL.` });
 }
 
 async function* decompressed(body: ReplyBody, encoding: string, request: HttpRequest): AsyncGenerator<Buffer> {
@@ -197,6 +203,10 @@ function failureOfTransport(error: unknown, { party, signal, timeouts }: HttpReq
   }
   if (code === "UND_ERR_INVALID_ARG") {
     return { kind: "invalid_request", message: `A header of this request cannot be sent to ${party}.` };
+  }
+  if (UNKNOWN_AUTHORITY.test(code)) {
+    const remedy = "If your company signs it, start the gateway with NODE_EXTRA_CA_CERTS set to its CA's PEM file.";
+    return { kind: "unreachable", message: `The certificate of ${party} is not trusted (${code}). ${remedy}` };
   }
   if (syscall === "connect" || error instanceof AggregateError || CONNECT_ERRORS.test(code)) {
     return { kind: "unreachable", message: `Could not connect to ${party} (${code}).` };

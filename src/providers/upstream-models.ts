@@ -2,6 +2,7 @@ import type { ProviderConfig } from "../config/schema.ts";
 import { FailureError, type FailureKind } from "../conversation/failure.ts";
 import { asFields, asList, asNumber, asString, type Fields, parseJson } from "../wire/unknown.ts";
 import { type Credential, keyCredential } from "./credentials.ts";
+import { suitsAgents } from "./facts/agent-models.ts";
 import { requestHeaders } from "./request-headers.ts";
 import type { ModelFacts } from "./target.ts";
 import { joinUrl, readText, type Transport } from "./transport.ts";
@@ -13,6 +14,7 @@ const KINDS: Readonly<Record<number, FailureKind>> = { 401: "unauthenticated", 4
 
 export interface UpstreamModel extends ModelFacts {
   readonly displayName?: string;
+  readonly forAgents?: boolean;
   /** The backend's own entry for Codex's catalogue. */
   readonly codexEntry?: Fields;
 }
@@ -46,7 +48,10 @@ export async function listUpstreamModels(
   if (list === undefined) {
     throw new FailureError({ kind: "malformed_reply", message: `The model list of ${party} is not JSON.` });
   }
-  return asList(list.data ?? list.models).flatMap((entry) => readEntry(asFields(entry) ?? {}) ?? []);
+  const entries = asList(list.data ?? list.models).map((entry) => asFields(entry) ?? {});
+  // The first may become an agent's default, and OpenAI lists its models in no order.
+  const age = ({ created }: Fields) => -(asNumber(created) ?? 0);
+  return entries.sort((a, b) => age(a) - age(b)).flatMap((entry) => readEntry(entry) ?? []);
 }
 
 function readEntry(entry: Fields): UpstreamModel | undefined {
@@ -57,10 +62,15 @@ function readEntry(entry: Fields): UpstreamModel | undefined {
     entry.context_window ??
     entry.context_length ??
     entry.max_model_len ??
+    asFields(entry.meta)?.n_ctx ??
+    entry.max_context_length ??
     entry.max_input_tokens ??
     entry.inputTokenLimit;
+  const reads = entry.input_modalities ?? asFields(entry.architecture)?.input_modalities;
   return {
     id,
+    forAgents: suitsAgents(id, entry),
+    images: reads === undefined ? undefined : asList(reads).includes("image"),
     displayName: asString(entry.display_name ?? entry.displayName),
     contextWindow: asNumber(window) || undefined,
     maxOutputTokens: asNumber(entry.max_tokens ?? entry.outputTokenLimit) || undefined,

@@ -4,7 +4,10 @@ import type { Protocol } from "../conversation/items.ts";
 import { codexCatalogue } from "../protocols/responses/catalogue.ts";
 import { cataloguedModels, modelFacts } from "../providers/catalogue.ts";
 import { clientCredential, forwardedCredential, keyAccountId } from "../providers/credentials.ts";
+import { suitsAgents } from "../providers/facts/agent-models.ts";
+import { isLocalServer, LocalServers } from "../providers/facts/local-servers.ts";
 import type { Connections } from "../providers/send.ts";
+import type { ModelFacts } from "../providers/target.ts";
 import { listUpstreamModels, type UpstreamModel } from "../providers/upstream-models.ts";
 import { isOfficial, vendorOf } from "../providers/vendors.ts";
 import type { PoolRecords } from "../store/records/accounts.ts";
@@ -16,25 +19,31 @@ import { forwardsLogin, loginsOf, type Pools } from "./pools.ts";
 const ASK_MS = 2000;
 const FRESH_MS = 10 * 60_000;
 const RETRY_MS = 30_000;
+/** A hosted model with no more room than this, such as GPT-4, cannot hold an agent's instructions and a task. */
+const RELIC_WINDOW = 16_385;
 
-export interface ListedModel {
+/** What a client must know of a name. The limits are the smallest of all its targets, since a thread may move to any. */
+export interface ModelTraits extends Pick<ModelFacts, "contextWindow" | "maxOutputTokens" | "reasoning" | "efforts"> {
+  /** False only if an image is sure to go unseen. */
+  readonly images: boolean;
+}
+
+export interface ListedModel extends ModelTraits {
   /** The name to ask for. */
   readonly id: string;
   readonly displayName?: string;
   /** Absent for a combo or an alias. */
   readonly provider?: string;
-  readonly contextWindow?: number;
-  readonly maxOutputTokens?: number;
   readonly codexEntry?: Fields;
+  /** Kept only because Codex's catalogue needs it, and not offered. */
+  readonly hidden?: boolean;
 }
 
-/** A name's first target. The limits are the smallest of all its targets, since a thread may move to any. */
-export interface ModelDescription {
+/** A name's traits, and its first target. */
+export interface ModelDescription extends ModelTraits {
   readonly provider: string;
   readonly model: string;
   readonly protocol: Protocol;
-  readonly contextWindow?: number;
-  readonly maxOutputTokens?: number;
 }
 
 export interface ListQuery {
@@ -50,22 +59,24 @@ interface Context extends Pick<Connections, "transport" | "logins"> {
 /** What clients can ask for. It never waits long for a provider, and does without one that does not answer. */
 export class ModelList {
   readonly #context: Context;
+  readonly #servers: LocalServers;
   readonly #asked = new LRUCache<string, Promise<UpstreamModel[] | undefined>>({ max: 64, ttl: FRESH_MS });
   readonly #known = new WeakMap<ProviderConfig, readonly UpstreamModel[]>();
 
   constructor(context: Context) {
     this.#context = context;
+    this.#servers = new LocalServers(context.transport);
   }
 
   /** Combos and aliases come first. */
   async list(config: Config, { headers = {}, allowedModels }: ListQuery): Promise<ListedModel[]> {
     const records = await this.#context.pools.read();
     const providers = [...config.providers.values()].filter((provider) => !provider.unusable);
-    const models = await Promise.all(providers.map((provider) => this.#modelsOf(provider, records, headers)));
+    const models = await Promise.all(providers.map((provider) => this.#modelsOf(config, provider, records, headers)));
     const named: ListedModel[] = [];
     for (const id of [...config.combos.keys(), ...config.aliases.keys()]) {
       const route = namedRoute(config, id);
-      if (route) named.push({ id, ...(await this.#limitsOf(route)) });
+      if (route) named.push({ id, ...(await this.#traitsOf(config, route)) });
     }
     return [...named, ...models.flat()].filter(({ id }) => !allowedModels || isAllowed(id, allowedModels));
   }
@@ -77,8 +88,10 @@ export class ModelList {
     const route = resolveRoute(config, { model: name, role: "main", forwards, listed: () => this.names(config) });
     const [first] = modelsOf(route);
     if (first === undefined) throw new Error("A route has no target.");
+    // An agent is about to start on it, and must know the window that it will really get.
+    await this.#servers.about(first.provider, first.model, { load: true });
     const { protocol } = vendorOf(first.provider);
-    return { provider: first.provider.name, model: first.model, protocol, ...(await this.#limitsOf(route)) };
+    return { provider: first.provider.name, model: first.model, protocol, ...(await this.#traitsOf(config, route)) };
   }
 
   /** Those that providers have listed so far. It asks nobody. */
@@ -88,23 +101,22 @@ export class ModelList {
     );
   }
 
-  async #modelsOf(provider: ProviderConfig, records: PoolRecords, headers: Headers): Promise<ListedModel[]> {
+  async #modelsOf(config: Config, provider: ProviderConfig, records: PoolRecords, headers: Headers) {
     const upstream = provider.models.size > 0 ? undefined : await this.#ask(provider, records, headers);
     if (upstream) this.#known.set(provider, upstream);
     let models = upstream ?? [...provider.models.keys()].map((id): UpstreamModel => ({ id }));
     if (models.length === 0 && isOfficial(provider)) models = cataloguedModels(provider).map((id) => ({ id }));
-    const listed: ListedModel[] = [];
-    for (const model of models) {
-      const facts = model.contextWindow ? model : await modelFacts(provider, model.id);
-      listed.push({
-        ...model,
-        id: nameOf({ provider, model: model.id }),
-        provider: provider.name,
-        contextWindow: facts.contextWindow,
-        maxOutputTokens: facts.maxOutputTokens ?? model.maxOutputTokens,
-      });
-    }
-    return listed;
+    const listed = models.map(async ({ id, displayName, codexEntry, forAgents }): Promise<ListedModel[]> => {
+      const route = { provider, model: id };
+      const traits = await this.#traitsOf(config, route);
+      const isRelic = !isLocalServer(provider) && (traits.contextWindow ?? RELIC_WINDOW + 1) <= RELIC_WINDOW;
+      const suits = (forAgents ?? suitsAgents(id)) && (await this.#servers.about(provider, id)).chats !== false;
+      // The user's own list is shown whole.
+      const hidden = provider.models.size === 0 && (!suits || isRelic);
+      if (hidden && codexEntry === undefined) return [];
+      return [{ ...traits, id: nameOf(route), provider: provider.name, displayName, codexEntry, hidden }];
+    });
+    return (await Promise.all(listed)).flat();
   }
 
   async #ask(provider: ProviderConfig, records: PoolRecords, headers: Headers): Promise<UpstreamModel[] | undefined> {
@@ -130,22 +142,31 @@ export class ModelList {
     return asked;
   }
 
-  async #limitsOf(route: Route): Promise<Pick<ListedModel, "contextWindow" | "maxOutputTokens">> {
-    const windows: number[] = [];
-    const outputs: number[] = [];
-    for (const { provider, model } of modelsOf(route)) {
-      const facts = await modelFacts(provider, model);
-      const upstream = this.#known.get(provider)?.find(({ id }) => id === model);
-      windows.push(upstream?.contextWindow ?? facts.contextWindow ?? Number.POSITIVE_INFINITY);
-      outputs.push(facts.maxOutputTokens ?? upstream?.maxOutputTokens ?? Number.POSITIVE_INFINITY);
-    }
-    const smallest = (sizes: number[]) => [Math.min(...sizes)].find(Number.isFinite);
-    return { contextWindow: smallest(windows), maxOutputTokens: smallest(outputs) };
+  async #traitsOf(config: Config, route: Route): Promise<ModelTraits> {
+    const all = await Promise.all(
+      modelsOf(route).map(async ({ provider, model }) => {
+        const upstream = this.#known.get(provider)?.find(({ id }) => id === model);
+        const served = await this.#servers.about(provider, model);
+        const contextWindow = served.contextWindow ?? upstream?.contextWindow;
+        return modelFacts(provider, model, { ...upstream, ...served, contextWindow });
+      }),
+    );
+    const smallest = (sizes: (number | undefined)[]) =>
+      [Math.min(...sizes.map((size) => size ?? Number.POSITIVE_INFINITY))].find(Number.isFinite);
+    return {
+      contextWindow: smallest(all.map((facts) => facts.contextWindow)),
+      maxOutputTokens: smallest(all.map((facts) => facts.maxOutputTokens)),
+      images: config.routes.vision !== undefined || all.some((facts) => facts.images !== false),
+      // A later target is sent the nearest effort that it has.
+      reasoning: all[0]?.reasoning,
+      efforts: all[0]?.efforts,
+    };
   }
 }
 
 /** One body for OpenAI's and Anthropic's SDKs (`data`) and for Codex (`models`). */
-export function modelsBody(models: readonly ListedModel[]): object {
+export function modelsBody(all: readonly ListedModel[]): object {
+  const models = all.filter(({ hidden }) => !hidden);
   return {
     object: "list",
     data: models.map((model) => ({
@@ -158,10 +179,13 @@ export function modelsBody(models: readonly ListedModel[]): object {
       display_name: model.displayName ?? model.id,
       context_window: model.contextWindow,
       max_output_tokens: model.maxOutputTokens,
+      input_modalities: model.images ? ["text", "image"] : ["text"],
+      reasoning: model.reasoning,
+      reasoning_efforts: model.efforts,
     })),
     has_more: false,
     first_id: models[0]?.id ?? null,
     last_id: models.at(-1)?.id ?? null,
-    models: codexCatalogue(models),
+    models: codexCatalogue(all),
   };
 }

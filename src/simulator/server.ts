@@ -1,5 +1,6 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
+import { ownApiAnswer } from "./chat/own-api.ts";
 import { isObject, object, parsed } from "./json.ts";
 import type { Model } from "./model.ts";
 import { type Context, type Protocol, Refusal } from "./protocol.ts";
@@ -26,6 +27,9 @@ export function createSimulatorServer(service: Service): Server {
 
 async function serve(service: Service, request: IncomingMessage, response: ServerResponse): Promise<void> {
   const { tally, options } = service.context;
+  // Asked once in a while and not for a turn, so it is kept out of the record of requests.
+  const description = ownApiAnswer(options, options.contextWindow ?? service.protocol.contextWindow, request.url ?? "");
+  if (description) return void response.setHeader("content-type", "application/json").end(JSON.stringify(description));
   const record: RecordedRequest = {
     method: request.method ?? "GET",
     path: request.url ?? "/",

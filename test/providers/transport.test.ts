@@ -1,15 +1,19 @@
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer, type RequestListener, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import { createServer as createTlsServer } from "node:https";
+import { type AddressInfo, connect, createServer as createTcpServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { pipeline } from "node:stream";
 import { brotliCompressSync, createGzip } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createGateway } from "../../src/index.ts";
 import { readQuota } from "../../src/providers/quota.ts";
 import { createTransport, readText } from "../../src/providers/transport.ts";
 import { served, useWorld } from "../routing/world.ts";
+import { runCli } from "../support/gateway.ts";
 
 const world = useWorld();
 
@@ -104,6 +108,43 @@ describe("the transport", () => {
     expect(tunnels).toEqual(["provider.test:443"]);
     await get(spelled, env).catch(() => {});
     expect(tunnels).toHaveLength(2);
+  });
+
+  test("follows ALL_PROXY, also to a SOCKS proxy, and names a variable that it cannot use", async () => {
+    const provider = await listen((_, response) => response.end("through"));
+    const asked: string[] = [];
+    const socks = createTcpServer(async (socket) => {
+      await once(socket, "data");
+      socket.write(Buffer.from([5, 0]));
+      const [request] = await once(socket, "data");
+      asked.push(request.toString("latin1", 5, 5 + request[4]));
+      socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+      pipeline(socket, connect(Number(new URL(provider.url).port), "127.0.0.1"), socket, () => {});
+    }).listen(0, "127.0.0.1");
+    await once(socks, "listening");
+    onTestFinished(() => void socks.close());
+    const env = { all_proxy: `socks5h://127.0.0.1:${(socks.address() as AddressInfo).port}` };
+    expect(await readText((await get("http://provider.test/v1", env)).body, 100)).toBe("through");
+    await get(provider.url, env);
+    expect(asked).toEqual(["provider.test"]);
+    await expect(get(provider.url, { ALL_PROXY: "socks4://127.0.0.1:1" })).rejects.toThrow(/ALL_PROXY is not/);
+  });
+
+  test.skipIf(spawnSync("openssl", ["version"]).status !== 0)("names the remedy for a company's own CA", async () => {
+    const folder = mkdtempSync(join(tmpdir(), "throughline-ca-"));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const args = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=x -keyout key -out cert";
+    spawnSync("openssl", [...args.split(" "), "-addext", "subjectAltName=IP:127.0.0.1"], { cwd: folder });
+    const [key, cert] = ["key", "cert"].map((name) => readFileSync(join(folder, name)));
+    const server = createTlsServer({ key, cert }, (_, response) => response.end('{"data":[]}')).listen(0, "127.0.0.1");
+    await once(server, "listening");
+    onTestFinished(() => void server.close().closeAllConnections());
+    const baseUrl = `https://127.0.0.1:${(server.address() as AddressInfo).port}`;
+    writeFileSync(join(folder, "config.json"), JSON.stringify({ providers: { p: { type: "chat", baseUrl } } }));
+    const env = { HOME: folder, THROUGHLINE_HOME: folder, THROUGHLINE_PORT: "0" };
+    expect((await runCli(["doctor"], env)).stdout).toMatch(/not trusted.*NODE_EXTRA_CA_CERTS/s);
+    const trusting = await runCli(["doctor"], { ...env, NODE_EXTRA_CA_CERTS: join(folder, "cert") });
+    expect(trusting.stdout).toMatch(/provider p +Answers/);
   });
 });
 

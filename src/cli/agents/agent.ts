@@ -10,6 +10,10 @@ export interface ListedModel {
   name: string;
   contextWindow?: number;
   maxOutputTokens?: number;
+  images?: boolean;
+  /** Absent if that is not known. */
+  reasoning?: boolean;
+  efforts?: readonly string[];
 }
 
 export interface ChosenModel extends ListedModel {

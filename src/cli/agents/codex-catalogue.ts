@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { codexAbilities } from "../../protocols/responses/model-abilities.ts";
 import type { ListedModel } from "./agent.ts";
 
 const Entry = z.looseObject({ slug: z.string(), priority: z.number() });
@@ -32,18 +33,14 @@ export function extendCatalogue(bundledJson: string, models: ListedModel[]): str
   return JSON.stringify({ models: [...bundled, ...added] });
 }
 
-function foreignEntry({ contextWindow }: ListedModel, general: Entry) {
+function foreignEntry({ contextWindow, efforts, images }: ListedModel, general: Entry) {
   return {
     base_instructions: general.base_instructions,
     model_messages: general.model_messages,
     shell_type: general.shell_type,
     apply_patch_tool_type: general.apply_patch_tool_type,
     truncation_policy: general.truncation_policy,
-    supported_reasoning_levels: [
-      { effort: "low", description: "Think briefly" },
-      { effort: "medium", description: "Think a moderate amount" },
-      { effort: "high", description: "Think at length" },
-    ],
+    ...codexAbilities({ efforts, images }),
     support_verbosity: false,
     experimental_supported_tools: [],
     context_window: contextWindow,

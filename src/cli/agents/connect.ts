@@ -6,7 +6,15 @@ import { readProviders } from "../provider-status.ts";
 import { type Agent, type ChosenModel, type Connection, KEY_VARIABLE, type ListedModel } from "./agent.ts";
 
 interface ModelList {
-  data: { id: string; display_name?: string; context_window?: number | null; max_output_tokens?: number | null }[];
+  data: {
+    id: string;
+    display_name?: string;
+    context_window?: number | null;
+    max_output_tokens?: number | null;
+    input_modalities?: string[];
+    reasoning?: boolean;
+    reasoning_efforts?: string[];
+  }[];
 }
 
 export async function listModels(gateway: GatewayClient): Promise<ListedModel[]> {
@@ -16,6 +24,9 @@ export async function listModels(gateway: GatewayClient): Promise<ListedModel[]>
     name: entry.display_name ?? entry.id,
     contextWindow: entry.context_window ?? undefined,
     maxOutputTokens: entry.max_output_tokens ?? undefined,
+    images: entry.input_modalities?.includes("image"),
+    reasoning: entry.reasoning,
+    efforts: entry.reasoning_efforts,
   }));
 }
 
@@ -39,11 +50,17 @@ export async function connect(gateway: GatewayClient, agent: Agent, requested?: 
   const serving = model ? providers.filter(({ name }) => name === model.provider) : ownProviders;
   return {
     url: gateway.url,
-    models: model && !models.some(({ id }) => id === model.id) ? [model, ...models] : models,
+    models: model ? withChosen(models, model) : models,
     model,
     needsLogin: serving.every(({ forwardsLogin }) => forwardsLogin),
     key: process.env[KEY_VARIABLE]?.trim() || undefined,
   };
+}
+
+/** The chosen model's window may be more exact than the list's, since a local server has now loaded it. */
+function withChosen(models: ListedModel[], chosen: ChosenModel): ListedModel[] {
+  const isListed = models.some(({ id }) => id === chosen.id);
+  return isListed ? models.map((model) => (model.id === chosen.id ? chosen : model)) : [chosen, ...models];
 }
 
 async function resolve(gateway: GatewayClient, models: ListedModel[], id: string): Promise<ChosenModel> {

@@ -34,11 +34,20 @@ export const opencode: Agent = {
   },
 };
 
-function describe({ id, contextWindow, maxOutputTokens = DEFAULT_OUTPUT_TOKENS }: ListedModel) {
-  if (!contextWindow) return { name: id };
+function describe(model: ListedModel) {
+  const { id, contextWindow, maxOutputTokens = DEFAULT_OUTPUT_TOKENS, images = true } = model;
   // opencode compacts once the history reaches the window less the output limit, so that must leave room.
+  const limit = contextWindow && { context: contextWindow, output: Math.min(maxOutputTokens, contextWindow >> 1) };
+  const modalities = { input: images ? ["text", "image", "pdf"] : ["text"], output: ["text"] };
+  return { name: id, limit, attachment: images, modalities, ...reasoningOf(model) };
+}
+
+function reasoningOf({ reasoning, efforts = ["low", "medium", "high"] }: ListedModel) {
+  if (!reasoning) return {};
   return {
-    name: id,
-    limit: { context: contextWindow, output: Math.min(maxOutputTokens, Math.floor(contextWindow / 2)) },
+    reasoning,
+    // opencode's client sends an effort only under the names of OpenAI's own models, unless it is forced to.
+    options: { forceReasoning: true, reasoningEffort: efforts.includes("medium") ? "medium" : "high" },
+    variants: Object.fromEntries(efforts.map((effort) => [effort, { reasoningEffort: effort }])),
   };
 }

@@ -6,6 +6,7 @@ import type { ProviderStatus } from "../../routing/status.ts";
 import type { GatewayClient } from "../gateway-client.ts";
 import { readProviders, troublesOf } from "../provider-status.ts";
 import { type Finding, fault, messageOf, note, ok, type Verdict } from "./finding.ts";
+import { checkModels } from "./models.ts";
 
 /** Asks each provider for its models, once with each key. That costs nothing, and proves the address and the key. */
 export async function checkProviders(
@@ -20,9 +21,12 @@ export async function checkProviders(
   const reports = gateway && readProviders(gateway, signal).catch(() => []);
   const findings = await Promise.all(
     providers.map(async (provider) => {
-      const probed = provider.unusable ? [] : await probeKeys(transport, provider, signal);
+      const listed = new Set<string>();
+      const probed = provider.unusable ? [] : await probeKeys(transport, provider, listed, signal);
+      const isUp = probed.some(({ state }) => state !== "fault");
+      const models = isUp ? await checkModels(config, provider, [...listed], transport) : [];
       const report = (await reports)?.find(({ name }) => name === provider.name);
-      const verdicts = [...probed, ...checkStanding(provider, report)];
+      const verdicts = [...probed, ...models, ...checkStanding(provider, report)];
       return verdicts.map((verdict) => ({ subject: `provider ${provider.name}`, ...verdict }));
     }),
   );
@@ -42,12 +46,21 @@ function checkStanding({ unusable }: ProviderConfig, report: ProviderStatus | un
   return troubles.length === 0 ? [] : [(needsLogin ? fault : note)(troubles.join("\n"), fix)];
 }
 
-function probeKeys(transport: Transport, provider: ProviderConfig, signal: AbortSignal): Promise<Verdict[]> {
+/** Adds the names that the provider gives to `listed`. */
+function probeKeys(
+  transport: Transport,
+  provider: ProviderConfig,
+  listed: Set<string>,
+  signal: AbortSignal,
+): Promise<Verdict[]> {
   const keys = provider.apiKeys.length > 0 ? provider.apiKeys : [undefined];
   return Promise.all(
     keys.map(async (key, index) => {
       const verdict = await listUpstreamModels(transport, provider, key, signal).then(
-        ({ length }) => ok(`Answers, and lists ${length} ${length === 1 ? "model" : "models"}.`),
+        (models) => {
+          for (const { id } of models) listed.add(id);
+          return ok(`Answers, and lists ${models.length} ${models.length === 1 ? "model" : "models"}.`);
+        },
         (error) => judgeFailure(provider, error),
       );
       return keys.length > 1 ? { ...verdict, message: `Key ${index + 1}: ${verdict.message}` } : verdict;

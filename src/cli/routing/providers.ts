@@ -51,6 +51,7 @@ export async function setProvider(api: Api, name: string, flags: ProviderFlags):
     ...Object.fromEntries(flags.unset?.map((key) => [key, null]) ?? []),
   });
   if (saved.unusable) notify(`It cannot be used yet: ${saved.unusable}.`);
+  if (saved.capWarning) notify(saved.capWarning);
   print(`Saved the provider ${name}. Its models are ${name}/MODEL.`);
 }
 

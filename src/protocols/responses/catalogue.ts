@@ -1,10 +1,13 @@
 import type { Fields } from "../../wire/unknown.ts";
+import { codexAbilities } from "./model-abilities.ts";
 
 export interface CatalogueModel {
   /** The name to ask for. */
   readonly id: string;
   readonly displayName?: string;
   readonly contextWindow?: number;
+  readonly images?: boolean;
+  readonly efforts?: readonly string[];
   /** The Codex backend's own entry. */
   readonly codexEntry?: Fields;
 }
@@ -19,33 +22,28 @@ const INSTRUCTIONS = `You are a coding agent in the user's terminal, working on 
 - Check your work with the project's own tests or build where you can.
 - Say briefly what you are about to do. At the end, say what changed, how you checked it, and what is left.`;
 
-const LEVELS = [
-  { effort: "low", description: "Thinks briefly" },
-  { effort: "medium", description: "Thinks where it helps" },
-  { effort: "high", description: "Thinks at length" },
-];
-
 /** The `models` that Codex reads from `GET /v1/models`. They replace its bundled ones, so each model needs an entry. */
 export function codexCatalogue(models: readonly CatalogueModel[]): Fields[] {
   const theirs = models.map(({ codexEntry }) => codexEntry).filter((entry) => entry !== undefined);
   const entries = new Map(theirs.map((entry) => [entry.slug, entry]));
-  for (const { id, displayName = id, contextWindow, codexEntry } of models) {
+  for (const model of models) {
+    const { id, displayName = id, codexEntry } = model;
     if (codexEntry !== undefined || entries.has(id)) continue;
     // The same model at another provider keeps the prompt and the tools that it was trained on.
     const same = theirs.find(({ slug }) => slug === id.slice(id.indexOf("/") + 1));
     const priority = 1000 + entries.size;
-    entries.set(id, { ...(same ?? plainEntry(contextWindow)), slug: id, display_name: displayName, priority });
+    entries.set(id, { ...(same ?? plainEntry(model)), slug: id, display_name: displayName, priority });
   }
   return [...entries.values()];
 }
 
-function plainEntry(contextWindow: number | undefined): Fields {
+function plainEntry(model: CatalogueModel): Fields {
   return {
     visibility: "list",
     supported_in_api: true,
-    context_window: contextWindow,
+    context_window: model.contextWindow,
     default_reasoning_level: "medium",
-    supported_reasoning_levels: LEVELS,
+    ...codexAbilities(model),
     support_verbosity: false,
     shell_type: "unified_exec",
     apply_patch_tool_type: "freeform",

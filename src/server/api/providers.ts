@@ -14,6 +14,7 @@ import { PRESET_NAMES, PRESETS, type Preset, type ProviderType } from "../../con
 import type { Config } from "../../config/schema.ts";
 import { FailureError, invalidRequest } from "../../conversation/failure.ts";
 import type { ProviderStatus } from "../../routing/status.ts";
+import { capWarning } from "../../routing/unpriced.ts";
 import type { Fields } from "../../wire/unknown.ts";
 import type { Services } from "../services.ts";
 import type { ApiEnv } from "./env.ts";
@@ -22,6 +23,8 @@ import { readJson } from "./input.ts";
 export interface ProviderView extends ProviderStatus {
   /** As written, but with keys and headers only where they are the names of variables. */
   readonly settings: Fields;
+  /** Set if it has a cap that would count some of its models as free. */
+  readonly capWarning?: string;
 }
 
 export interface ProviderList {
@@ -34,7 +37,14 @@ export function providersApi({ config, routing, env }: Pick<Services, "config" |
   async function views(): Promise<ProviderView[]> {
     const written = writtenProviders(config.written(), env);
     const statuses = await routing.providers(config.current());
-    return statuses.map((status) => ({ ...status, settings: publicSettings(written.get(status.name) ?? {}) }));
+    return Promise.all(
+      statuses.map(async (status) => ({
+        ...status,
+        settings: publicSettings(written.get(status.name) ?? {}),
+        capWarning:
+          status.dailyCapUsd === undefined ? undefined : await capWarning(config.current(), { provider: status.name }),
+      })),
+    );
   }
   const find = async (name: string) => (await views()).find((view) => view.name === name);
 
