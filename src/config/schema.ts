@@ -105,6 +105,13 @@ export const fileSchema = z.strictObject({
   memory: z
     .strictObject({
       enabled: z.boolean().default(false),
+      brief: z.boolean().default(false).describe("Open each new thread with a short brief on its project."),
+      notes: z
+        .strictObject({
+          dailyTokens: count.default(500_000).describe("What distilling may spend in a UTC day, over all tenants."),
+          idleMs: duration.default(600_000).describe("How long a thread rests before it is distilled."),
+        })
+        .prefault({}),
       maxBytes: count.default(1024 * MIB),
       maxAgeDays: z.number().positive().default(365),
       budget: z

@@ -2,7 +2,7 @@ import { batchesOf } from "../store/operations/memory-rows.ts";
 import type { MemoryScope } from "../store/records/memory.ts";
 import { DAY_MS } from "../store/records/usage.ts";
 
-/** What to forget: memories by id, or those that match every one of the other fields. */
+/** What to forget: memories and notes by id, or those that match every one of the other fields. */
 export type Selection =
   | { readonly ids: readonly string[] }
   | {
@@ -13,6 +13,8 @@ export type Selection =
 
 interface UpkeepStore {
   listMemoryIds(input: { scope: MemoryScope; containing?: string | undefined }): Promise<string[]>;
+  listNoteIds(input: { scope: MemoryScope; containing?: string | undefined }): Promise<string[]>;
+  pruneNotes(input: { before: number }): Promise<number>;
   forgetMemories(input: { tenant: string; ids: readonly string[]; everywhere: boolean }): Promise<number>;
   pruneMemories(input: { before: number; maxBytes: number }): Promise<number>;
 }
@@ -38,7 +40,9 @@ export async function select(store: UpkeepStore, tenant: string, selection: Sele
   if (given.length === 0 || given.some((field) => field?.trim() === "")) {
     throw new Error("Say what to forget: ids, or a project, a thread or a text, none of them empty.");
   }
-  return store.listMemoryIds({ scope: { tenant, project, thread }, containing });
+  const matching = { scope: { tenant, project, thread }, containing };
+  // Notes first, so that they are counted before their sources take them along.
+  return [...(await store.listNoteIds(matching)), ...(await store.listMemoryIds(matching))];
 }
 
 export function oldestKept({ maxAgeDays }: { maxAgeDays: number }, now: number): number {
@@ -50,5 +54,6 @@ export async function pruneMemory(store: UpkeepStore, caps: { maxBytes: number; 
   const limits = { before: oldestKept(caps, now), maxBytes: caps.maxBytes };
   let pruned = 0;
   for (let batch = 1; batch > 0; pruned += batch) batch = await store.pruneMemories(limits);
+  while ((await store.pruneNotes({ before: limits.before })) > 0);
   return pruned;
 }

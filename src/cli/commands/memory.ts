@@ -1,27 +1,47 @@
 import { type Command, InvalidArgumentError } from "commander";
 
 const actions = () => import("../memory/actions.ts");
+const notes = () => import("../memory/notes.ts");
 
 export function addMemoryCommand(program: Command): void {
-  const memory = program.command("memory").description("let models look up earlier conversations");
+  const memory = program.command("memory").description("carry what was said into later conversations");
   const onStore = (usage: string, description: string) =>
     memory.command(usage).description(description).option("--tenant <name>", "whose memory", "default");
 
   memory
     .command("on")
-    .description("store conversations, and give new threads the recall tool")
+    .description("store conversations, and give new threads a brief and the recall tool")
     .action(async () => (await actions()).switchMemory(true));
   memory
     .command("off")
     .description("stop storing conversations; what is stored stays")
     .action(async () => (await actions()).switchMemory(false));
+  const inProject = (usage: string, description: string) =>
+    onStore(usage, description)
+      .option("--project <name>", "a project's name or folder, if not the one that you are in")
+      .option("--json", "print JSON");
+  inProject("brief", "print the brief that a new thread would open with").action(async (options) =>
+    (await notes()).showBrief(options),
+  );
+  inProject("add <text...>", "pin a note, for every brief of the project").action(async (words, options) =>
+    (await notes()).addNote(words.join(" "), options),
+  );
+  inProject("list", "list the project's notes")
+    .option("--all", "those of every project, and superseded ones too")
+    .action(async (options) => (await notes()).listNotes(options));
+  onStore("show <id>", "show a note with its sources, or a memory")
+    .option("--json", "print JSON")
+    .action(async (id, options) => (await notes()).show(id, options));
+  onStore("confirm <id>", "pin a note that a model proposed or distilled").action(async (id, options) =>
+    (await notes()).confirmNote(id, options),
+  );
   onStore("search <words...>", "search as the model does")
     .option("--project <name>", "only in this project, as `memory stats` names it")
     .option("--thread <id>", "only in this thread")
     .option("--limit <n>", "how many hits", hitCount, 10)
     .option("--json", "print whole items as JSON")
     .action(async (words, options) => (await actions()).search(words.join(" "), options));
-  onStore("forget [ids...]", "forget memories by id, or all that match the options")
+  onStore("forget [ids...]", "forget memories and notes by id, or all that match the options")
     .option("--project <name>", "those of this project")
     .option("--thread <id>", "those of this thread")
     .option("--containing <text>", "those that hold this text")

@@ -1,6 +1,7 @@
 import { searchReport, statsReport } from "../../memory/reports.ts";
 import { forget, type Selection, select } from "../../memory/upkeep.ts";
 import { memoryRow } from "../../store/records/memory.ts";
+import { noteRow } from "../../store/records/notes.ts";
 import { confirm, isInteractive } from "../ask.ts";
 import { formatTable, oneLine, print, printJson } from "../output.ts";
 import { withStore } from "./with-store.ts";
@@ -15,10 +16,13 @@ const minute = (at: number) => `${new Date(at).toISOString().slice(0, 16).replac
 const memories = (count: number) => `${count.toLocaleString("en")} ${count === 1 ? "memory" : "memories"}`;
 
 export async function switchMemory(enabled: boolean): Promise<void> {
-  await withStore((_store, config) => config.edit(() => [{ path: ["memory", "enabled"], value: enabled }]));
+  const keys = enabled ? ["enabled", "brief"] : ["enabled"];
+  await withStore((_store, config) =>
+    config.edit(() => keys.map((key) => ({ path: ["memory", key], value: enabled }))),
+  );
   print(
     enabled
-      ? "Memory is on. New threads get the recall tool. `throughline memory import` adds your earlier sessions."
+      ? "Memory is on. New threads get a brief and the recall tool. `throughline memory import` adds your earlier sessions."
       : "Memory is off. What is stored stays, until it ages out or `throughline memory forget` removes it.",
   );
 }
@@ -38,9 +42,11 @@ export async function search(query: string, options: Scope & { limit: number; js
 
 export async function forgetMemories(ids: string[], options: Scope & { containing?: string; yes?: boolean }) {
   const { tenant, project, thread, containing } = options;
-  const malformed = ids.find((id) => memoryRow(id) === undefined);
+  const malformed = ids.find((id) => (memoryRow(id) ?? noteRow(id)) === undefined);
   if (malformed !== undefined) {
-    throw new Error(`"${malformed}" is not a memory's id, such as m42. To forget a text, use --containing.`);
+    throw new Error(
+      `"${malformed}" is not a memory's id, such as m42, or a note's, such as n7. To forget a text, use --containing.`,
+    );
   }
   if (ids.length > 0 && (project ?? thread ?? containing) !== undefined) {
     throw new Error("Give either ids, or --project, --thread and --containing.");

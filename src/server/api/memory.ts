@@ -5,19 +5,17 @@ import { forget } from "../../memory/upkeep.ts";
 import type { Services } from "../services.ts";
 import type { ApiEnv } from "./env.ts";
 import { readJson, readQuery, tenantOf } from "./input.ts";
-
-/** A form sends the fields that were left empty too. */
-const optional = <Schema extends z.ZodType>(schema: Schema) =>
-  z.preprocess((value) => (value === "" ? undefined : value), schema.optional());
-const filled = z.string().regex(/\S/, "must not be empty");
+import { filled, optional, page } from "./memory-input.ts";
+import { notesApi } from "./notes.ts";
 
 const searchQuery = z.object({
   q: filled,
   project: optional(z.string()),
   thread: optional(z.string()),
-  limit: optional(z.coerce.number().int().min(1).max(100)),
-  offset: optional(z.coerce.number().int().min(0)),
+  ...page(100),
 });
+
+const threadsQuery = z.object({ project: optional(z.string()), ...page(100) });
 
 const forgetBody = z
   .strictObject({
@@ -31,8 +29,19 @@ const forgetBody = z
     "give either ids, or any of project, thread and containing",
   );
 
-export function memoryApi({ store, current }: Services): Hono<ApiEnv> {
+export function memoryApi(services: Services): Hono<ApiEnv> {
+  const { store, current } = services;
   return new Hono<ApiEnv>()
+    .route("/", notesApi(services))
+    .get("/memory/threads", async (c) => {
+      const { project, limit = 20, offset } = readQuery(c, threadsQuery);
+      return c.json({ threads: await store.recentThreads({ scope: { tenant: tenantOf(c), project }, limit, offset }) });
+    })
+    .get("/memory/threads/:id", async (c) => {
+      const { limit = 100, offset = 0 } = readQuery(c, z.object(page(500)));
+      const scope = { tenant: tenantOf(c), thread: c.req.param("id") };
+      return c.json({ memories: await store.threadMemories({ scope, limit, offset }) });
+    })
     .get("/memory/search", async (c) => {
       const { q: query, project, thread, limit = 10, offset } = readQuery(c, searchQuery);
       return c.json(

@@ -18,6 +18,7 @@ export {
 export { lookUpLedger, pruneLedger, readCompacted } from "./ledger.ts";
 export * from "./memory.ts";
 export { readMeta, tryWriting } from "./meta.ts";
+export * from "./notebook.ts";
 export * from "./pools.ts";
 export * from "./responses.ts";
 export * from "./settings.ts";

@@ -1,6 +1,8 @@
 import { cutRecallLines, type MemoryScope, memoryId, memoryRow } from "../records/memory.ts";
+import { noteRow } from "../records/notes.ts";
 import { type Sql, scan, write } from "../sql.ts";
 import { batchesOf, inScope, placeholders, storable } from "./memory-rows.ts";
+import { deleteNotes, deleteNotesFrom, deleteThreadNotes, missingNotes } from "./notes-forget.ts";
 
 const BATCH = 500;
 
@@ -21,32 +23,39 @@ export const listMemoryIds = scan(async (sql, input: { scope: MemoryScope; conta
 });
 
 /**
- * Forgets memories for good, and resolves to how many went. With `everywhere`, it is their text that is forgotten: its
+ * Forgets memories and notes for good, and resolves to how many went. With `everywhere`, it is their text that is forgotten: its
  * copies in the tenant's other threads go too, and no thread stores it again.
  */
 export const forgetMemories = write(
   async (sql, { tenant, ids, everywhere }: { tenant: string; ids: readonly string[]; everywhere: boolean }) => {
+    const notes = await deleteNotes(
+      sql,
+      tenant,
+      ids.flatMap((id) => noteRow(id) ?? []),
+    );
+    await cutFromRecallResults(sql, tenant, notes);
     const rows = ids.flatMap((id) => memoryRow(id) ?? []);
-    if (rows.length === 0) return 0;
+    if (rows.length === 0) return notes.length;
     const found = await sql.all<Doomed & { tenant: string }>(
       `SELECT id, digest, tenant FROM memories WHERE id IN (${placeholders(rows)})`,
       rows,
     );
     const named = found.filter((row) => row.tenant === tenant);
-    if (named.length === 0 || !everywhere) return erase(sql, tenant, named, "own thread");
+    if (named.length === 0 || !everywhere) return notes.length + (await erase(sql, tenant, named, "own thread"));
 
     const digests = named.map((row) => row.digest);
     const copies = await sql.all<Doomed>(
       `SELECT id, digest FROM memories WHERE tenant = ? AND digest IN (${placeholders(digests)})`,
       [tenant, ...digests],
     );
-    return erase(sql, tenant, copies, "every thread");
+    return notes.length + (await erase(sql, tenant, copies, "every thread"));
   },
 );
 
 export async function deleteThreadMemories(sql: Sql, input: { tenant: string; thread: string }): Promise<number> {
   const { condition, values } = inScope({ tenant: input.tenant, thread: input.thread });
   const rows = await sql.all<Doomed>(`SELECT id, digest FROM memories WHERE ${condition}`, values);
+  await cutFromRecallResults(sql, input.tenant, await deleteThreadNotes(sql, input));
   return erase(sql, input.tenant, rows, "own thread");
 }
 
@@ -67,6 +76,7 @@ async function erase(sql: Sql, tenant: string, rows: readonly Doomed[], barredFr
        WHERE id IN (${placeholders(ids)}) ON CONFLICT DO NOTHING`,
       ids,
     );
+    await cutFromRecallResults(sql, tenant, await deleteNotesFrom(sql, tenant, ids));
     erased += await sql.run(`DELETE FROM memories WHERE id IN (${placeholders(ids)})`, ids);
     await cutFromRecallResults(sql, tenant, ids.map(memoryId));
   }
@@ -78,14 +88,23 @@ async function erase(sql: Sql, tenant: string, rows: readonly Doomed[], barredFr
  * search ran. `ids` are the memories that the round showed.
  */
 export async function cutForgottenMemories(sql: Sql, { tenant, ids }: { tenant: string; ids: readonly string[] }) {
+  await cutFromRecallResults(
+    sql,
+    tenant,
+    await missingNotes(
+      sql,
+      ids.flatMap((id) => noteRow(id) ?? []),
+    ),
+  );
   const rows = ids.flatMap((id) => memoryRow(id) ?? []);
   if (rows.length === 0) return;
   const kept = await sql.all<{ id: number }>(`SELECT id FROM memories WHERE id IN (${placeholders(rows)})`, rows);
   const gone = rows.filter((row) => !kept.some(({ id }) => id === row));
-  if (gone.length > 0) await cutFromRecallResults(sql, tenant, gone.map(memoryId));
+  await cutFromRecallResults(sql, tenant, gone.map(memoryId));
 }
 
 async function cutFromRecallResults(sql: Sql, tenant: string, ids: readonly string[]): Promise<void> {
+  if (ids.length === 0) return;
   const shown = `FROM splice_memories WHERE tenant = ? AND memory IN (${placeholders(ids)})`;
   const splices = await sql.all<{ thread: string; splice: string }>(
     `SELECT DISTINCT thread, splice ${shown} ORDER BY thread, splice`,

@@ -56,7 +56,7 @@ export function recallLine(id: string, fields: Readonly<Record<string, unknown>>
 
 export function cutRecallLines(result: string, ids: ReadonlySet<string>): string {
   const cut = (line: string) => {
-    const id = /^\{"id":"(m\d+)"/.exec(line)?.[1];
+    const id = /^\{"id":"([mn]\d+)"/.exec(line)?.[1];
     return id !== undefined && ids.has(id) ? recallLine(id, { forgotten: true }) : line;
   };
   return result.split("\n").map(cut).join("\n");

@@ -26,7 +26,7 @@ export function notesSchema(dialect: Dialect): string[] {
     )`,
     "CREATE INDEX notes_by_project ON notes (tenant, project, at)",
     "CREATE INDEX notes_by_thread ON notes (tenant, thread, stretch)",
-    // A run of a thread's memories that one model call distils. `due_at` ends a lease, or the wait before a retry.
+    // A run of a thread's memories that one model call distils. `due_at` is when its lease ends.
     `CREATE TABLE stretches (
       tenant TEXT NOT NULL,
       thread TEXT NOT NULL,
@@ -44,6 +44,7 @@ export function notesSchema(dialect: Dialect): string[] {
       tenant TEXT NOT NULL,
       ticket TEXT NOT NULL,
       thread TEXT NOT NULL,
+      source TEXT NOT NULL,
       PRIMARY KEY (tenant, ticket)
     )${clustered(dialect)}`,
   ];
