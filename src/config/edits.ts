@@ -1,5 +1,7 @@
+import { FailureError } from "../conversation/failure.ts";
 import { asFields, asString, type Fields } from "../wire/unknown.ts";
 import type { Change } from "./document.ts";
+import type { SecretSetting } from "./masks.ts";
 import { ConfigError } from "./mistakes.ts";
 import { detectProviders } from "./presets.ts";
 import { variableOf } from "./provider-reader.ts";
@@ -84,14 +86,21 @@ export function originsOf({ baseUrls, invokeUrl }: ProviderConfig): string[] {
   return [...new Set([...Object.values(baseUrls), invokeUrl].flatMap((url) => (url ? new URL(url).origin : [])))];
 }
 
-/** A secret that could be pointed at any host could be read back there, so it has to be given again. */
-export function refuseToMoveSecrets(before: Fields, patch: Fields): void {
+/** A secret that could be pointed at any host could be read back there, so it has to be given again. A mask of it is not enough. */
+export function refuseToMoveSecrets(before: Fields, patch: Fields, masked: readonly SecretSetting[]): void {
   const given = CREDENTIALS.some((key) => patch[key]);
   if (before.apiKeyCommand !== undefined && patch.apiKeyCommand !== null && !given) {
     throw new ConfigError('A provider with an "apiKeyCommand" can move to another host only in the config file.');
   }
-  const kept = ["apiKey", "apiKeys", "headers"].find(
-    (key) => before[key] !== undefined && patch[key] === undefined && (key === "headers" || !given),
-  );
-  if (kept) throw new ConfigError(`The provider moves to another host: give its "${kept}" again, or null to drop it.`);
+  const kept =
+    masked[0] ??
+    ["apiKey", "apiKeys", "headers"].find(
+      (key) => before[key] !== undefined && patch[key] === undefined && (key === "headers" || !given),
+    );
+  if (kept) throw secretWouldMove(kept, `give its "${kept}" again, since a stored one is never sent to a new host.`);
+}
+
+export function secretWouldMove(param: string, remedy: string): FailureError {
+  const message = `The provider moves to another host: ${remedy}`;
+  return new FailureError({ kind: "invalid_request", code: "secret_would_move", param, message });
 }

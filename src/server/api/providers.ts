@@ -7,8 +7,10 @@ import {
   refuseCommands,
   refuseToExposeSignIn,
   refuseToMoveSecrets,
+  secretWouldMove,
   writtenProviders,
 } from "../../config/edits.ts";
+import { type MaskedSettings, maskSecrets, unmaskSecrets } from "../../config/masks.ts";
 import { ConfigError } from "../../config/mistakes.ts";
 import { PRESET_NAMES, PRESETS, type Preset, type ProviderType } from "../../config/presets.ts";
 import type { Config } from "../../config/schema.ts";
@@ -23,6 +25,8 @@ import { readJson } from "./input.ts";
 export interface ProviderView extends ProviderStatus {
   /** As written, but with keys and headers only where they are the names of variables. */
   readonly settings: Fields;
+  /** The settings that hold secrets, in a form that can be edited and sent back. */
+  readonly masked: MaskedSettings;
   /** Set if it has a cap that would count some of its models as free. */
   readonly capWarning?: string;
 }
@@ -41,6 +45,7 @@ export function providersApi({ config, routing, env }: Pick<Services, "config" |
       statuses.map(async (status) => ({
         ...status,
         settings: publicSettings(written.get(status.name) ?? {}),
+        masked: maskSecrets(written.get(status.name) ?? {}),
         capWarning:
           status.dailyCapUsd === undefined ? undefined : await capWarning(config.current(), { provider: status.name }),
       })),
@@ -60,13 +65,15 @@ export function providersApi({ config, routing, env }: Pick<Services, "config" |
       const patch = await readJson(c, z.record(z.string(), z.unknown()));
       refuseCommands(patch);
       const holdsLogins = (await routing.accountsOf(name)).length > 0;
+      const settingsIn = (written: Fields) => writtenProviders(written, env).get(name) ?? {};
       await config.edit(
-        (written) => providerChanges(written, env, name, patch),
+        (written) => providerChanges(written, env, name, unmaskSecrets(patch, settingsIn(written)).patch),
         (before, after) => {
           refuseToExposeSignIn(before.config.providers.get(name), after.config.providers.get(name));
           if (!movesHost(name, before.config, after.config)) return;
-          if (holdsLogins) throw invalidRequest("The provider moves to another host: remove its accounts first.");
-          refuseToMoveSecrets(writtenProviders(before.written, env).get(name) ?? {}, patch);
+          if (holdsLogins) throw secretWouldMove("accounts", "remove its accounts first.");
+          const stored = settingsIn(before.written);
+          refuseToMoveSecrets(stored, patch, unmaskSecrets(patch, stored).kept);
         },
       );
       return c.json(await find(name));
