@@ -20,7 +20,7 @@ export const SABOTAGES: readonly Sabotage[] = [
   {
     name: "commit barrier",
     find: "await transaction.commit();",
-    replace: "transaction.commit().catch(() => {});",
+    replace: "(transaction.commit().catch(() => {}), []);",
     expected: ["values lost", "steering lost"],
   },
   {

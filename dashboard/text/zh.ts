@@ -268,6 +268,7 @@ export const zh: typeof en = {
     failover: "故障转移",
     rebuild: "去掉被拒绝的值后重建",
     recall: "回忆后的后续请求",
+    tool: "网关工具后的后续请求",
     steering: "带引导消息的后续请求",
     summary: "总结已压缩的历史",
   },

@@ -85,7 +85,7 @@ function TurnDetail({ turn }: { turn: TurnRecord }) {
       <Facts
         facts={[
           [t.turns.requested, turn.model],
-          [t.common.client, t.protocols[turn.protocol]],
+          [t.common.client, turn.protocol && t.protocols[turn.protocol]],
           [t.turns.started, dateTime(turn.startedAt)],
           [t.usage.latency, firstContentMs !== undefined && formatDuration(firstContentMs)],
           [t.common.thread, thread && <a href={linkTo("threads", { id: thread, tenant })}>{thread}</a>],

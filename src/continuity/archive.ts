@@ -40,6 +40,17 @@ const state = z.object({
   ),
 });
 
+const storedTools = z.array(
+  z.object({
+    name: z.string().min(1),
+    description: z.string(),
+    schema: z
+      .string()
+      .refine((json) => parseJson(json) !== undefined)
+      .optional(),
+  }),
+);
+
 const lineSchema = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("thread"),
@@ -53,6 +64,10 @@ const lineSchema = z.discriminatedUnion("type", [
     prompt: name.nullable(),
     runId: name.nullable(),
     recall: z.boolean(),
+    tools: z
+      .string()
+      .refine((json) => storedTools.safeParse(parseJson(json)).success, "is not a list of tools")
+      .nullish(),
     noStore: z.boolean(),
     target: name.nullable(),
     createdAt: time,

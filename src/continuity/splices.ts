@@ -1,5 +1,6 @@
 import { type Item, isFromModel, isInstruction } from "../conversation/items.ts";
 import { memoize } from "../conversation/memoize.ts";
+import type { NewSplice } from "../store/operations/commit.ts";
 import type { SpliceRow } from "../store/records/threads.ts";
 import { type History, ownKey } from "./keys.ts";
 import { reviveItem, type StoredItem, storeItem } from "./stored-item.ts";
@@ -21,6 +22,12 @@ export interface Insertion {
 export interface Splice extends Omit<SpliceRow, "items"> {
   readonly insertions: readonly Insertion[];
 }
+
+/** A splice whose items are still being collected. It gets its anchors from the reply around them. */
+export type Draft = Pick<NewSplice, "id" | "kind" | "origin" | "entry" | "holder" | "memoryIds">;
+
+/** The kind of a splice that holds calls to gateway tools, and their results. Stores know it by the first such tool. */
+export const TOOL_ROUND = "recall";
 
 export function spliceRowOf({ insertions, ...splice }: Splice): SpliceRow {
   return {

@@ -2,8 +2,9 @@ import { LRUCache } from "lru-cache";
 import { type Item, isFromModel } from "../conversation/items.ts";
 import type { ClientRequest } from "../conversation/request.ts";
 import { mintToken } from "../conversation/tokens.ts";
+import { TRAITS } from "../protocols/traits.ts";
 import type { ThreadEntrance, ThreadSnapshot } from "../store/operations/threads.ts";
-import type { InboxEntry, ThreadKey } from "../store/records/threads.ts";
+import type { InboxEntry, ThreadKey, ThreadRecord } from "../store/records/threads.ts";
 import { DAY_MS } from "../store/records/usage.ts";
 import type { Store } from "../store/store.ts";
 import { type Headers, header } from "../wire/headers.ts";
@@ -13,7 +14,7 @@ import { type History, type Keying, keyed } from "./keys.ts";
 import { findOrigin, type Origin } from "./origin.ts";
 import { keysToLookUp } from "./replay.ts";
 import { applySplices, fitSplices, type Splice, spliceOf } from "./splices.ts";
-import { declaredThread, NO_STORE_HEADER, projectOf, runOf, storable } from "./thread-id.ts";
+import { declaredThread, NO_STORE_HEADER, runOf, storable } from "./thread-id.ts";
 import { ThreadState } from "./thread-state.ts";
 import { Transaction } from "./transaction.ts";
 
@@ -22,15 +23,22 @@ const CACHE_BYTES = 96 * 1024 * 1024;
 /** On a thread that others change faster than this, a request goes without the inbox. */
 const TAKEOVER_TRIES = 5;
 
+type Filed = Pick<ThreadRecord, "project" | "keyId">;
+
+/** Under which project and client key a request's thread belongs. Both throw if no one project can hold its content. */
+export interface Filing {
+  ofNew(parent: ThreadRecord | undefined): Filed;
+  ofKnown(thread: ThreadRecord): Filed;
+}
+
 export interface Arrival {
   readonly tenant: string;
   readonly headers: Headers;
   readonly client: ClientRequest;
   readonly signal: AbortSignal;
-  /** Whether the client's folders are this machine's. One with a key may be anywhere, and must learn nothing of ours. */
-  readonly isLocal: boolean;
-  /** Whether a thread that begins now gets the recall tool. */
-  readonly recall: boolean;
+  /** The gateway tools of a thread that begins now. */
+  readonly offer: Pick<ThreadRecord, "tools" | "recall">;
+  readonly filing: Filing;
   /** What to list a thread under, given its history. */
   title(history: History): string | undefined;
 }
@@ -75,9 +83,9 @@ export class Threads {
 
   async join(arrival: Arrival): Promise<Joined> {
     const { tenant, headers, client } = arrival;
+    const { joinsText } = TRAITS[client.protocol];
     const declared = declaredThread(headers, client.hints);
-    const items =
-      client.protocol === "chat" ? await this.#split(tenant, declared?.id, client.request.items) : client.request.items;
+    const items = joinsText ? await this.#split(tenant, declared?.id, client.request.items) : client.request.items;
     const { history, keying } = keyed(items);
     let search: Promise<Origin> | undefined;
     const origin = () => (search ??= findOrigin(this.#store, tenant, history));
@@ -86,7 +94,7 @@ export class Threads {
     const run = client.hints.purpose === "turn" ? runOf(history, client.hints) : undefined;
 
     const inheritance = async () => this.#inheritance(arrival, history, (await origin()).thread, declared?.parent);
-    const snapshot = await this.#enter(arrival, key, history, run, inheritance);
+    const snapshot = await this.#refile(arrival, key, await this.#enter(arrival, key, history, run, inheritance));
     const unknown = (await search)?.unknown ?? [];
     const found = this.#remember(key, snapshot);
     // The search came before the snapshot, so it holds only if nothing has been committed to the thread.
@@ -94,9 +102,9 @@ export class Threads {
     const { state, fit, inbox } = await this.#takeInbox(arrival, key, history, found, snapshot.pending);
 
     const transaction = new Transaction(this.#store, state, this.#now);
-    transaction.changes.confirmed.push(...fit.confirmed);
+    transaction.confirmSplices(fit.confirmed);
     await transaction.load(keysToLookUp(applySplices(history, fit.holding), headers));
-    if (client.protocol === "chat") await transaction.load([joinedKeys(client.request.items).filter(Boolean)]);
+    if (joinsText) await transaction.load([joinedKeys(client.request.items).filter(Boolean)]);
     return { transaction, history, keying, splices: fit.holding, inbox, run };
   }
 
@@ -168,7 +176,6 @@ export class Threads {
       known,
       epoch: mintToken(),
       protocol: client.protocol,
-      project: projectOf(headers, client.hints, arrival.isLocal),
       directory: storable(client.hints.workingDirectory),
       prompt: run === undefined || noStore ? null : storable(arrival.title(history)),
       runId: run ?? null,
@@ -176,6 +183,15 @@ export class Threads {
       at: this.#now(),
     });
     return { ...snapshot, known: state };
+  }
+
+  async #refile({ filing }: Arrival, key: ThreadKey, snapshot: ThreadSnapshot & { known?: ThreadState }) {
+    const { record } = snapshot;
+    const { project, keyId } = filing.ofKnown(record);
+    if (project === record.project && keyId === record.keyId) return snapshot;
+    const refiled = await this.#store.refileThread({ ...key, project, keyId });
+    // The thread has just been deleted. This turn still answers, within the limits that it came under.
+    return refiled ?? { ...snapshot, record: { ...record, project, keyId } };
   }
 
   /** A new thread whose history holds another's replies is a fork of it, and takes over what is anchored there. */
@@ -189,11 +205,12 @@ export class Threads {
     const thread = source ?? declaredParent;
     const parent = thread === undefined ? undefined : await this.#store.readThread({ tenant, thread });
     if (parent === undefined) return orphan(arrival);
-    const { id, recall, affinity } = parent.record;
+    const { id, recall, tools, affinity } = parent.record;
+    const filed = arrival.filing.ofNew(parent.record);
     // A sub-agent that starts afresh shares no history, even if its first message happens to be the same.
-    if (source === undefined) return { ...orphan(arrival), parent: id, affinity };
+    if (source === undefined) return { ...orphan(arrival), ...filed, parent: id, affinity };
     const { holding } = fitSplices(history, parent.state?.splices.map(spliceOf) ?? []);
-    return { parent: id, recall, affinity, inherited: holding.map((splice) => splice.id) };
+    return { ...filed, parent: id, recall, tools, affinity, inherited: holding.map((splice) => splice.id) };
   }
 
   async #split(tenant: string, thread: string | undefined, items: readonly Item[]): Promise<readonly Item[]> {
@@ -206,6 +223,12 @@ export class Threads {
   }
 }
 
-type Inheritance = Pick<ThreadEntrance, "parent" | "recall" | "affinity" | "inherited">;
+type Inheritance = Pick<ThreadEntrance, "parent" | "project" | "keyId" | "recall" | "tools" | "affinity" | "inherited">;
 
-const orphan = ({ recall }: Arrival): Inheritance => ({ parent: null, recall, affinity: {}, inherited: [] });
+const orphan = ({ offer, filing }: Arrival): Inheritance => ({
+  ...offer,
+  ...filing.ofNew(undefined),
+  parent: null,
+  affinity: {},
+  inherited: [],
+});

@@ -1,7 +1,8 @@
 import { FailureError } from "../conversation/failure.ts";
 import { memoize } from "../conversation/memoize.ts";
 import { joined } from "../conversation/sections.ts";
-import type { Changes } from "../store/operations/commit.ts";
+import type { Changes, NewSplice } from "../store/operations/commit.ts";
+import type { NewMemory } from "../store/records/memory.ts";
 import type { ThreadKey, WithheldRow } from "../store/records/threads.ts";
 import type { Store } from "../store/store.ts";
 import { type Entry, type Ledger, rowOf } from "./entry.ts";
@@ -28,7 +29,9 @@ export class Transaction implements Ledger {
   readonly key: ThreadKey;
   readonly state: ThreadState;
   /** Staged for the next commit. */
-  changes = noChanges();
+  #changes = noChanges();
+  /** The keys of the items whose memories are among the staged changes. */
+  #memorized: string[] = [];
   readonly #store: Store;
   readonly #now: () => number;
   readonly #entries = new Map<string, Entry>();
@@ -72,13 +75,13 @@ export class Transaction implements Ledger {
 
   issue(key: string, entry: Entry): void {
     this.#entries.set(key, entry);
-    this.changes.entries.push(rowOf(key, entry));
+    this.#changes.entries.push(rowOf(key, entry));
   }
 
   /** For an entry that holds however the turn ends. */
   issueNow(key: string, entry: Entry): Promise<void> {
     this.#entries.set(key, entry);
-    return this.commitAlone({ entries: [rowOf(key, entry)] });
+    return this.#commitAlone({ entries: [rowOf(key, entry)] });
   }
 
   withheldFrom(scope: string): ReadonlyMap<string, WithheldRow["reason"]> {
@@ -89,22 +92,83 @@ export class Transaction implements Ledger {
       : new Map([...staged.map(({ key, reason }) => [key, reason] as const), ...stored]);
   }
 
-  /** For the rest of this turn. `commit` and `commitAlone` decide whether for good. */
-  withhold(scope: string, keys: readonly string[], reason: WithheldRow["reason"]): WithheldRow[] {
+  /** Keeps values that went out stripped from coming back on a later turn, which would change the prefix. */
+  keepWithheld(scope: string, keys: readonly string[]): void {
+    this.#changes.withheld.push(...this.#withhold(scope, keys, "withheld_before"));
+  }
+
+  /** Withholds values that a provider has refused: for the rest of this turn or, at once, for good. */
+  async withholdRefused(scope: string, keys: readonly string[], { forGood }: { forGood: boolean }): Promise<void> {
+    const withheld = this.#withhold(scope, keys, "refused");
+    if (forGood) await this.#commitAlone({ withheld });
+  }
+
+  addSplice(splice: NewSplice): void {
+    this.#changes.splices.push(splice);
+  }
+
+  /** The client's history builds on these splices, so they can no longer be taken for lost. */
+  confirmSplices(ids: readonly string[]): void {
+    this.#changes.confirmed.push(...ids);
+  }
+
+  removeSplice(id: string): void {
+    this.#changes.superseded.push(id);
+  }
+
+  /** `key` is that of the item which the memories were made from. */
+  addMemories(key: string, memories: readonly NewMemory[]): void {
+    for (const memory of memories) this.#changes.memories.push(memory);
+    this.#memorized.push(key);
+  }
+
+  keepCompacted(compacted: Changes["compacted"][number]): void {
+    this.#changes.compacted.push(compacted);
+  }
+
+  answeredBy(target: string, affinity: Readonly<Record<string, string>>): void {
+    this.#changes.answeredBy = { target, affinity };
+  }
+
+  /** The client is given something that only the gateway can turn back into a provider's state. */
+  bindToGateway(): void {
+    this.#changes.gatewayBound = true;
+  }
+
+  endRun(run: string): void {
+    this.#changes.endsRun = run;
+  }
+
+  /** For a turn that has failed, and so commits nothing else. */
+  endRunNow(run: string): Promise<void> {
+    return this.#commitAlone({ endsRun: run });
+  }
+
+  /** For a reply of which the client keeps nothing: no splice or memory of this turn counts as said. */
+  discardContent(): void {
+    this.#changes.splices = [];
+    this.#changes.memories = [];
+    this.#memorized = [];
+  }
+
+  /** Makes all that is staged durable, and returns the splices among it. If it throws, the turn must fail. */
+  async commit(): Promise<readonly NewSplice[]> {
+    const changes = { ...this.#changes, used: [...this.state.stale] };
+    const memorized = this.#memorized.splice(0);
+    this.#changes = noChanges();
+    if (!isEmpty(changes)) await this.#write(changes);
+    for (const key of memorized) this.state.captured.add(key);
+    return changes.splices;
+  }
+
+  #withhold(scope: string, keys: readonly string[], reason: WithheldRow["reason"]): WithheldRow[] {
     const rows = [...new Set(keys)].map((key) => ({ scope, key, reason }));
     this.#withheld.push(...rows);
     return rows;
   }
 
-  /** Makes all that is staged durable. It throws if that is not so, and the turn must then fail. */
-  async commit(): Promise<void> {
-    const changes = { ...this.changes, used: [...this.state.stale] };
-    this.changes = noChanges();
-    if (!isEmpty(changes)) await this.#write(changes);
-  }
-
   /** For what holds however the turn ends. It leaves what is staged as it is. */
-  commitAlone(changes: Partial<Changes>): Promise<void> {
+  #commitAlone(changes: Partial<Changes>): Promise<void> {
     return this.#write({ ...noChanges(), ...changes });
   }
 

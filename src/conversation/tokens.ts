@@ -11,3 +11,6 @@ export function mintToken(): string {
 export function tokenIn(id: string): string | undefined {
   return id.length < 64 ? TOKEN.exec(id)?.[1] : undefined;
 }
+
+/** What a client gets in place of a value that it could not carry. */
+export const handleOf = (token: string): string => `throughline_${token}`;

@@ -1,6 +1,5 @@
-import { type Anchor, endOf, type Splice, spliceRowOf } from "../continuity/splices.ts";
+import { type Anchor, type Draft, endOf, type Splice, spliceRowOf } from "../continuity/splices.ts";
 import type { Joined } from "../continuity/threads.ts";
-import type { Trail } from "../continuity/trail.ts";
 import { type Item, isFromModel, textMessage, textOf } from "../conversation/items.ts";
 import { withoutBoilerplate } from "../memory/boilerplate.ts";
 import type { InboxEntry } from "../store/records/threads.ts";
@@ -47,19 +46,18 @@ export class Steering {
     return [...this.#splice(ahead, { ...afterEnd, side: "before" }, origin), ...this.#splice(after, afterEnd, origin)];
   }
 
-  /** Adds what is due to the reply's trail, for a follow-up to carry, and returns the messages. */
-  async intoFollowUp(trail: Trail, moment: "call" | "stop"): Promise<Item[]> {
+  /** Takes what is due after a tool round, or when the model would stop. The reply that it goes into anchors it. */
+  async forFollowUp(moment: "call" | "stop"): Promise<{ message: Item; draft: Draft }[]> {
     const { history, run, transaction, inbox } = this.#joined;
     if (run === undefined) return [];
     const { holder } = inbox;
     const pending = await this.#store.pendingEntries({ ...transaction.key, holder });
     const fresh = pending.filter((entry) => !this.#taken.has(entry.id));
     const origin = history.keys[endOf(history)] || null;
-    return (moment === "stop" ? dueAtStop : dueAtCall)(fresh, run).map((entry) => {
-      const message = messageOf(entry);
-      trail.hide(message, { id: this.#take(entry, holder), kind: "steering", origin, entry: entry.id, holder });
-      return message;
-    });
+    return (moment === "stop" ? dueAtStop : dueAtCall)(fresh, run).map((entry) => ({
+      message: messageOf(entry),
+      draft: { id: this.#take(entry, holder), kind: "steering", origin, entry: entry.id, holder },
+    }));
   }
 
   #splice(entries: readonly InboxEntry[], anchor: Anchor, origin: string | null): Splice[] {
@@ -70,7 +68,7 @@ export class Steering {
       const id = this.#take(entry, `${anchor.side} ${anchor.key}`);
       const insertions = [{ anchor, items: [messageOf(entry)] }];
       const splice = { id, kind: "steering", state: "committed", origin, insertions } as const;
-      transaction.changes.splices.push({ ...spliceRowOf(splice), entry: entry.id });
+      transaction.addSplice({ ...spliceRowOf(splice), entry: entry.id });
       return splice;
     });
   }

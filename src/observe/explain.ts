@@ -56,6 +56,7 @@ export const CAUSES: Record<AttemptRecord["cause"], string> = {
   failover: "failover",
   rebuild: "rebuilt without a refused value",
   recall: "follow-up after recall",
+  tool: "follow-up after a gateway tool",
   steering: "follow-up with steering",
   summary: "summary of compacted history",
 };

@@ -1,7 +1,7 @@
 import type { Home } from "../config/home.ts";
+import type { TurnObserver } from "../model/open-record.ts";
 import type { TurnRecord } from "../store/records/turn.ts";
 import type { Spend } from "../store/records/usage.ts";
-import type { TurnObserver } from "../turn/ports.ts";
 import { createLog, type Log, type LogLevel } from "./log.ts";
 import { openLogFile } from "./log-file.ts";
 import type { Metrics } from "./metrics.ts";

@@ -20,7 +20,8 @@ export interface Target {
 }
 
 export interface SendContext {
-  readonly clientProtocol: ClientProtocol;
+  /** Absent if no client is asking. */
+  readonly clientProtocol?: ClientProtocol;
   /** Those that belong to the protocol pass through, if the target speaks the client's. */
   readonly clientHeaders: Headers;
   readonly thread: string;

@@ -1,5 +1,5 @@
 import type { ComboRoute, ModelRoute, Route } from "./names.ts";
-import type { Affinity } from "./plan.ts";
+import type { Affinity } from "./query.ts";
 
 export interface Candidate extends ModelRoute {
   /** The member taken in each combo on the way here: the thread's affinity, should this candidate answer. */

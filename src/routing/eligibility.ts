@@ -4,7 +4,7 @@ import { type Account, type ClientCredential, keyAccountId } from "../providers/
 import { vendorOf } from "../providers/vendors.ts";
 import { DAY_MS } from "../store/records/usage.ts";
 import type { Obstacle } from "./exhaustion.ts";
-import type { RouteQuery } from "./plan.ts";
+import type { RouteQuery } from "./query.ts";
 
 /** What a provider has cost since midnight UTC, in US dollars. */
 export type SpentToday = (provider: string) => Promise<number>;

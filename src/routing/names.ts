@@ -4,7 +4,7 @@ import type { ClientProtocol } from "../conversation/items.ts";
 import type { ClientCredential } from "../providers/credentials.ts";
 import { vendorOf } from "../providers/vendors.ts";
 import { nearNames } from "./near-names.ts";
-import type { RouteQuery } from "./plan.ts";
+import type { RouteQuery } from "./query.ts";
 
 const LONGEST_NAME = 256;
 

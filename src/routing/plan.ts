@@ -1,48 +1,186 @@
-import type { Usage } from "../conversation/events.ts";
 import type { Failure } from "../conversation/failure.ts";
-import type { ClientProtocol } from "../conversation/items.ts";
+import type { Account } from "../providers/credentials.ts";
+import { LOGIN_FAILED } from "../providers/logins.ts";
+import { readQuota } from "../providers/quota.ts";
 import type { Target } from "../providers/target.ts";
+import type { Model } from "../providers/targets.ts";
+import type { Cooldown, PoolRecords } from "../store/records/accounts.ts";
 import type { Headers } from "../wire/headers.ts";
+import type { Candidate } from "./combos.ts";
+import { blameFor, cooldownAfter, covers } from "./cooldowns.ts";
+import { explain, inWords, type Obstacle } from "./exhaustion.ts";
+import { nameOf } from "./names.ts";
+import type { Pools } from "./pools.ts";
+import type { Affinity, RouteQuery } from "./query.ts";
 
-/** Which targets and accounts a thread has been on. Routing writes and reads it; the thread only keeps it. */
-export type Affinity = Readonly<Record<string, string>>;
-
-export interface RouteQuery {
-  readonly model: string;
-  readonly protocol: ClientProtocol;
-  /** A compaction or a token count has the role of its thread: it must reach the model that holds the state. */
-  readonly role: "main" | "subagent" | "side";
-  readonly thread: string;
-  readonly affinity: Affinity;
-  /** The client's headers. Any credential still among them is its own login, never a client key of ours. */
-  readonly headers: Headers;
-  /** The account that the client says its login belongs to, where the token itself does not tell. */
-  readonly loginAccount?: string;
-  /** The models that the client's key may use; any, if absent. */
-  readonly allowedModels?: readonly string[];
-  /** A rough size of the request, to skip a candidate whose window cannot hold it. */
-  estimateTokens(): number;
+/** A candidate that may take the request, with the accounts that it may use. */
+export interface Option {
+  readonly candidate: Candidate;
+  readonly model: Model;
+  readonly accounts: readonly Account[];
 }
 
-export interface Router {
-  /** Throws the failure that `plan` would for an unknown or forbidden model. It touches nothing. */
-  check(query: Pick<RouteQuery, "model" | "protocol" | "role" | "headers" | "allowedModels">): void;
-  plan(query: RouteQuery): Promise<Plan>;
-  /** In US dollars. Undefined if the price is unknown. */
-  cost(target: Target, usage: Usage): Promise<number | undefined>;
+export interface PlanContext {
+  readonly pools: Pools;
+  now(): number;
 }
 
-/** The candidates for one turn, best first. It chooses and keeps score; only the turn loop retries. */
-export interface Plan {
+/** One account of one option, and how this turn has fared with it. */
+interface Seat {
+  readonly option: Option;
+  readonly account: Account;
+  open: boolean;
+  refreshed: boolean;
+  /** Those that stood when it was chosen or that it earned since. An answer ends them. */
+  cooldowns: readonly Cooldown[];
+  obstacle?: Obstacle;
+}
+
+/** The targets for a model call, best first. It chooses and keeps score. Retrying is the job of `model/call.ts`. */
+export class Plan {
+  /** The target that answered last, which a follow-up goes to first. */
+  current: Target | undefined;
+  readonly #context: PlanContext;
+  readonly #query: RouteQuery;
+  readonly #obstacles: readonly Obstacle[];
+  readonly #seats: readonly Seat[];
+  readonly #chosen = new Map<Target, Seat>();
+
+  /** `obstacles` are those of the candidates that did not become options. */
+  constructor(context: PlanContext, query: RouteQuery, options: Option[], obstacles: Obstacle[], records: PoolRecords) {
+    this.#context = context;
+    this.#query = query;
+    this.#obstacles = obstacles;
+    this.#seats = options.flatMap((option) =>
+      this.#inOrder(option, records).map((account) => ({
+        option,
+        account,
+        open: true,
+        refreshed: false,
+        cooldowns: [],
+      })),
+    );
+  }
+
+  /** The name that was asked for. */
+  get model(): string {
+    return this.#query.model;
+  }
+
   /**
-   * The next candidate that is worth an attempt, given the failures so far. An account comes up a second time only
-   * after its token has been refreshed.
+   * The next target that is worth an attempt, given the failures so far. An account comes up a second time only after
+   * its token has been refreshed.
    */
-  next(): Promise<Target | undefined>;
+  async next(): Promise<Target | undefined> {
+    const records = await this.#context.pools.read();
+    for (const lastResort of [false, true]) {
+      for (const seat of this.#seats) {
+        if (!seat.open || !(await this.#admits(seat, records, lastResort))) continue;
+        seat.open = false;
+        const target = seat.option.model.through(seat.account);
+        this.#chosen.set(target, seat);
+        return target;
+      }
+    }
+    return undefined;
+  }
+
   /** Never rejects. */
-  failed(target: Target, failure: Failure): Promise<void>;
+  async failed(target: Target, failure: Failure): Promise<void> {
+    const seat = this.#chosen.get(target);
+    if (seat === undefined) return;
+    const { option, account } = seat;
+    const refusedToken = failure.kind === "unauthenticated" && failure.code !== LOGIN_FAILED;
+    if (refusedToken && account.kind === "login" && !seat.refreshed) {
+      seat.refreshed = seat.open = true;
+      return;
+    }
+    for (const other of this.#seats) if (rulesOut(failure, seat, other)) other.open = false;
+    const cooldown = cooldownAfter(failure, option.candidate, account, seat.cooldowns, this.#context.now());
+    seat.obstacle = { failure, until: cooldown?.until };
+    if (cooldown === undefined) return;
+    seat.cooldowns = [...seat.cooldowns, cooldown];
+    await this.#context.pools.start(cooldown);
+  }
+
   /** Notes the quota that the headers report, and returns the thread's new affinity. */
-  answered(target: Target, headers: Headers): Affinity;
-  /** What to tell the client when no candidate is left: for an empty pool, how long to wait. */
-  exhausted(last: Failure | undefined): Failure;
+  answered(target: Target, headers: Headers): Affinity {
+    const { pools, now } = this.#context;
+    const { affinity } = this.#query;
+    const seat = this.#chosen.get(target);
+    if (seat === undefined) return affinity;
+    for (const cooldown of seat.cooldowns) void pools.end(cooldown);
+    seat.cooldowns = [];
+    seat.obstacle = undefined;
+
+    const { provider, account } = target.issuer;
+    const changes: Record<string, string> = { ...seat.option.candidate.choices };
+    if (seat.account.kind !== "forwarded") {
+      changes[accountKey(provider)] = account;
+      const windows = readQuota(headers, now());
+      if (windows.length > 0) pools.noteQuota({ provider, account, windows, seenAt: now() });
+    }
+    return Object.keys(changes).every((key) => affinity[key] === changes[key]) ? affinity : { ...affinity, ...changes };
+  }
+
+  /** What to tell the client when no target is left: for an empty pool, how long to wait. */
+  exhausted(last: Failure | undefined): Failure {
+    const obstacles = [...this.#obstacles, ...this.#seats.flatMap((seat) => seat.obstacle ?? [])];
+    return explain(this.#query.model, obstacles, last, this.#context.now());
+  }
+
+  /** The thread's own account, then any whose cooldown is due a check, then the one with most quota left. */
+  #inOrder({ candidate, accounts }: Option, records: PoolRecords): readonly Account[] {
+    if (accounts.length < 2) return accounts;
+    const { pools, now } = this.#context;
+    const provider = candidate.provider.name;
+    const rank = (account: Account) => {
+      if (account.id === this.#query.affinity[accountKey(provider)]) return -2;
+      const cooldowns = this.#cooldownsOf(candidate, account, records);
+      if (cooldowns.some(({ firm, checkAt }) => firm && checkAt <= now())) return -1;
+      return Math.max(0, ...pools.quotaOf(provider, account.id, records).map(({ usedPercent }) => usedPercent));
+    };
+    return accounts
+      .map((account) => ({ account, rank: rank(account) }))
+      .sort((a, b) => a.rank - b.rank)
+      .map(({ account }) => account);
+  }
+
+  async #admits(seat: Seat, records: PoolRecords, lastResort: boolean): Promise<boolean> {
+    const { pools, now } = this.#context;
+    const { candidate } = seat.option;
+    seat.cooldowns = this.#cooldownsOf(candidate, seat.account, records);
+    for (const cooldown of seat.cooldowns.toSorted((a, b) => b.until - a.until)) {
+      // Another thread's bad luck with a provider is no reason to give up this one's cache.
+      const waived = !cooldown.firm && (lastResort || (candidate.sticky && cooldown.account === ""));
+      if (waived || (cooldown.checkAt <= now() && (await pools.claimCheck(cooldown)))) continue;
+      if (cooldown.firm) {
+        const message = `${nameOf(candidate)} is at its limit for another ${inWords(cooldown.until - now())}.`;
+        seat.obstacle = { failure: { kind: cooldown.reason, message }, until: cooldown.until };
+        seat.open = false;
+      }
+      return false;
+    }
+    return true;
+  }
+
+  #cooldownsOf(candidate: Candidate, account: Account, { cooldowns }: PoolRecords): Cooldown[] {
+    return cooldowns.filter((cooldown) => covers(cooldown, candidate, account) && cooldown.until > this.#context.now());
+  }
+}
+
+function accountKey(provider: string): string {
+  return `account ${provider}`;
+}
+
+/** Whether a failure at one seat makes another not worth its attempt. */
+function rulesOut(failure: Failure, at: Seat, other: Seat): boolean {
+  // The client must hear of it, to refresh its token. Failing over would hide that, and bill a key for good.
+  if (failure.kind === "unauthenticated" && at.account.kind === "forwarded") return true;
+  if (failure.kind === "context_overflow") {
+    const window = at.option.model.contextWindow ?? 0;
+    if ((other.option.model.contextWindow ?? Number.POSITIVE_INFINITY) <= window) return true;
+  }
+  // Another account would meet the same fault, and cost the thread its reasoning on the way.
+  return blameFor(failure) !== "account" && other.option === at.option;
 }

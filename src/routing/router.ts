@@ -1,74 +1,129 @@
-import type { Config } from "../config/schema.ts";
-import { memoize } from "../conversation/memoize.ts";
-import { Logins } from "../providers/logins.ts";
-import type { Tokens } from "../providers/oauth.ts";
-import type { OnPayload } from "../providers/send.ts";
-import { createTransport } from "../providers/transport.ts";
-import type { AccountKey } from "../store/records/accounts.ts";
-import type { Store } from "../store/store.ts";
-import type { SpentToday } from "./eligibility.ts";
-import { type ListedModel, type ListQuery, type ModelDescription, ModelList } from "./model-list.ts";
-import type { Router } from "./plan.ts";
-import { Planner } from "./planner.ts";
-import { Pools } from "./pools.ts";
-import { type ProviderStatus, providerStatus } from "./status.ts";
+import type { Config, ProviderConfig } from "../config/schema.ts";
+import type { Usage } from "../conversation/events.ts";
+import { costOf } from "../providers/catalogue.ts";
+import { type Account, type ClientCredential, clientCredential } from "../providers/credentials.ts";
+import { loginNeeded } from "../providers/logins.ts";
+import type { Connections } from "../providers/send.ts";
+import type { Target } from "../providers/target.ts";
+import { Targets } from "../providers/targets.ts";
+import type { PoolRecords } from "../store/records/accounts.ts";
+import { Rotation } from "./combos.ts";
+import { clientAccount, forwardingObstacle, providerObstacle, type SpentToday } from "./eligibility.ts";
+import type { Obstacle } from "./exhaustion.ts";
+import { modelsOf, namedRoute, nameOf, type Route, resolveRoute } from "./names.ts";
+import { type Option, Plan, type PlanContext } from "./plan.ts";
+import { forwardsLogin, loginsOf } from "./pools.ts";
+import type { Job, RouteQuery } from "./query.ts";
 
-export interface RoutingOptions {
-  readonly store: Store;
+export interface RouterContext extends PlanContext, Connections {
+  readonly salt: string;
   readonly spentToday: SpentToday;
-  /** For the proxy variables. */
-  readonly env?: NodeJS.ProcessEnv;
-  readonly now?: () => number;
-  readonly onPayload?: OnPayload;
+  listed(config: Config): Iterable<string>;
 }
 
-/** All that a gateway knows of its providers and that outlives a change of config. */
-export interface Routing {
-  /** The same router for the same config. */
-  routerFor(config: Config): Router;
-  models(config: Config, query?: ListQuery): Promise<ListedModel[]>;
-  describe(config: Config, name: string): Promise<ModelDescription>;
-  providers(config: Config): Promise<ProviderStatus[]>;
-  /** The ids of the logins stored under a name, whatever the config now says of it. */
-  accountsOf(provider: string): Promise<string[]>;
-  addAccount(key: AccountKey, label: string, tokens: Tokens): Promise<void>;
-  removeAccount(key: AccountKey): Promise<boolean>;
-  /** Ends cooldowns, and resolves to how many. */
-  reset(scope: { provider?: string; account?: string }): Promise<number>;
-  /** Waits for refreshes under way, so it must come before the store's own. */
-  close(): Promise<void>;
+export type JobQuery = Omit<RouteQuery, "model" | "role" | "affinity" | "estimateTokens">;
+
+type NameCheck = Pick<RouteQuery, "model" | "protocol" | "role" | "headers" | "allowedModels">;
+
+/** Turns a model's name into a plan, under one config. */
+export class Router {
+  readonly #config: Config;
+  readonly #context: RouterContext;
+  readonly #targets: Targets;
+  readonly #rotation = new Rotation();
+
+  constructor(config: Config, context: RouterContext) {
+    this.#config = config;
+    this.#context = context;
+    this.#targets = new Targets(config, context);
+  }
+
+  /** Throws the failure that `plan` would for an unknown or forbidden model. It touches nothing. */
+  check(query: NameCheck): void {
+    const credential = clientCredential(query.headers);
+    // Only the store knows whether a provider has accounts. A name that works either way is left for `plan`.
+    try {
+      this.#resolve(query, credential, ({ auth }) => auth === "forward");
+    } catch {
+      this.#resolve(query, credential, ({ auth }) => auth === "forward" || auth === "accounts");
+    }
+  }
+
+  async plan(query: RouteQuery): Promise<Plan> {
+    const records = await this.#context.pools.read();
+    const credential = clientCredential(query.headers);
+    const route = this.#resolve(query, credential, (provider) => forwardsLogin(provider, records));
+    return this.#planRoute(route, query, records);
+  }
+
+  /** The plan for a job. Undefined if the user has named no model for it, or none that this content may go to. */
+  async planJob(job: Job, asker: JobQuery): Promise<Plan | undefined> {
+    const model = this.#config.routes[job];
+    const route = model === undefined ? undefined : namedRoute(this.#config, model);
+    if (model === undefined || route === undefined) return undefined;
+    const query = { ...asker, model, role: "side", affinity: {}, estimateTokens: () => 0 } as const;
+    return this.#planRoute(route, query, await this.#context.pools.read());
+  }
+
+  async #planRoute(route: Route, query: RouteQuery, records: PoolRecords): Promise<Plan> {
+    const { spentToday, now } = this.#context;
+    const credential = clientCredential(query.headers);
+    // A client's credential has one recipient, the same on every turn: the first in the config that can take it.
+    const recipient = modelsOf(route).find(
+      ({ provider }) => forwardsLogin(provider, records) && !forwardingObstacle(provider, query, credential),
+    )?.provider;
+
+    const options = new Map<string, Option>();
+    const obstacles: Obstacle[] = [];
+    for (const candidate of this.#rotation.candidates(route, query.affinity)) {
+      const { provider } = candidate;
+      if (options.has(nameOf(candidate))) continue;
+      const obstacle = await providerObstacle(provider, spentToday, now());
+      let accounts: readonly Account[] = [];
+      if (obstacle) obstacles.push(obstacle);
+      else if (!forwardsLogin(provider, records)) accounts = this.#signedIn(provider, records, obstacles);
+      else if (provider === recipient && credential) accounts = [clientAccount(credential, query, this.#context.salt)];
+      else {
+        const failure = forwardingObstacle(provider, query, credential);
+        if (failure) obstacles.push({ failure });
+      }
+      if (accounts.length === 0) continue;
+      const model = await this.#targets.model(provider, candidate.model);
+      options.set(nameOf(candidate), { candidate, accounts, model });
+    }
+    return new Plan(this.#context, query, roomy([...options.values()], query), obstacles, records);
+  }
+
+  /** In US dollars. Undefined if the price is unknown. */
+  async cost(target: Target, usage: Usage): Promise<number | undefined> {
+    const provider = this.#config.providers.get(target.issuer.provider);
+    const terms = { subscription: this.#targets.isOnPlan(target), now: this.#context.now() };
+    return provider && costOf(provider, target.issuer.model, usage, terms);
+  }
+
+  #resolve(
+    { model, role, protocol, allowedModels }: NameCheck,
+    credential: ClientCredential | undefined,
+    forwards: (provider: ProviderConfig) => boolean,
+  ): Route {
+    const listed = () => this.#context.listed(this.#config);
+    return resolveRoute(this.#config, { model, role, protocol, allowedModels, credential, forwards, listed });
+  }
+
+  #signedIn(provider: ProviderConfig, records: PoolRecords, obstacles: Obstacle[]): readonly Account[] {
+    const lapsed = provider.auth === "accounts" ? loginsOf(provider, records).filter((login) => login.needsLogin) : [];
+    obstacles.push(...lapsed.map((login) => ({ failure: loginNeeded(login).failure })));
+    return this.#context.pools
+      .accountsOf(provider, records)
+      .filter(({ id }) => !lapsed.some((login) => login.id === id));
+  }
 }
 
-export function createRouting({ store, spentToday, env, onPayload, now: clock = Date.now }: RoutingOptions): Routing {
-  const now = () => Math.floor(clock());
-  const transport = createTransport(env);
-  const logins = new Logins({ store, transport, now });
-  const pools = new Pools(store, now);
-  const shared = { transport, logins, pools, salt: store.salt };
-  const list = new ModelList(shared);
-  const listed = (config: Config) => list.names(config);
-  const context = { ...shared, onPayload, spentToday, now, listed };
-
-  return {
-    routerFor: memoize((config: Config) => new Planner(config, context)),
-    models: (config, query = {}) => list.list(config, query),
-    describe: (config, name) => list.describe(config, name),
-    async providers(config) {
-      pools.invalidate();
-      const records = await pools.read();
-      const providers = [...config.providers.values()];
-      return Promise.all(providers.map(async (one) => providerStatus(one, pools, records, await spentToday(one.name))));
-    },
-    async accountsOf(provider) {
-      const { accounts } = await store.readPools({ now: now() });
-      return accounts.filter((account) => account.provider === provider).map(({ id }) => id);
-    },
-    addAccount: (key, label, tokens) => logins.add(key, label, tokens).finally(() => pools.invalidate()),
-    removeAccount: (key) => store.removeAccount(key).finally(() => pools.invalidate()),
-    reset: (scope) => pools.reset(scope),
-    async close() {
-      await logins.close();
-      await Promise.all([pools.close(), transport.close()]);
-    },
-  };
+/** The options whose window holds the request. The size is only an estimate, so if none does, the largest is asked. */
+function roomy(options: Option[], query: RouteQuery): Option[] {
+  const windowOf = ({ model }: Option) => model.contextWindow ?? Number.POSITIVE_INFINITY;
+  const largest = Math.max(...options.map(windowOf));
+  if (options.every((option) => windowOf(option) === largest)) return options;
+  const needed = Math.min(query.estimateTokens(), largest);
+  return options.filter((option) => windowOf(option) >= needed);
 }

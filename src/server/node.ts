@@ -1,9 +1,10 @@
 import { adminToken, openHome } from "../config/home.ts";
 import { openConfigSource } from "../config/source.ts";
+import { createJobs } from "../model/jobs.ts";
 import { createObserver, type Observer, type ObserverOptions } from "../observe/observer.ts";
 import { sharedChanges } from "../providers/shared-settings.ts";
-import { createRouting } from "../routing/router.ts";
-import { createTurns } from "../turn/turns.ts";
+import { createRouting } from "../routing/routing.ts";
+import { createTurns } from "../turn/turn.ts";
 import { createAccess } from "./access/access.ts";
 import { isLoopback } from "./access/origin.ts";
 import { createHistoryCache } from "./body/history-cache.ts";
@@ -96,6 +97,7 @@ async function openParts(options: NodeOptions, host: string, closers: Closers) {
   return {
     ...{ home, env, now, config, store, observer, routing, current },
     turns: createTurns({ store, current, observer, now }),
+    jobs: createJobs({ store, current, observer, now }),
     access: createAccess({ store, exposed, adminToken: adminToken(home, env) }),
     capacity: new Capacity(() => config.current().limits),
     histories: createHistoryCache(config.current().limits.historyCacheBytes),

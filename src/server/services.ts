@@ -1,9 +1,10 @@
 import type { Home } from "../config/home.ts";
 import type { Config } from "../config/schema.ts";
 import type { ConfigSource } from "../config/source.ts";
+import type { Jobs } from "../model/jobs.ts";
 import type { Observer } from "../observe/observer.ts";
-import type { Router } from "../routing/plan.ts";
-import type { Routing } from "../routing/router.ts";
+import type { Router } from "../routing/router.ts";
+import type { Routing } from "../routing/routing.ts";
 import type { Store } from "../store/store.ts";
 import type { Turns } from "../turn/ports.ts";
 import type { Access } from "./access/access.ts";
@@ -21,6 +22,7 @@ export interface Services {
   readonly store: Store;
   readonly config: ConfigSource;
   readonly turns: Turns;
+  readonly jobs: Jobs;
   readonly observer: Observer;
   readonly routing: Routing;
   readonly access: Access;

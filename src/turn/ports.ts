@@ -1,7 +1,7 @@
+import type { Launch } from "../config/launch.ts";
 import type { Frame } from "../conversation/events.ts";
 import type { ClientRequest } from "../conversation/request.ts";
 import type { ClientCodec } from "../protocols/codec.ts";
-import type { TurnRecord } from "../store/records/turn.ts";
 import type { Headers } from "../wire/headers.ts";
 
 /** Who is asking. */
@@ -9,6 +9,8 @@ export interface Caller {
   readonly tenant: string;
   readonly keyId?: string;
   readonly allowedModels?: readonly string[];
+  /** What `throughline run` put at the start of the base URL's path. */
+  readonly launch?: Launch;
   /** The request's headers, less any client key of ours. */
   readonly headers: Headers;
 }
@@ -38,14 +40,6 @@ export interface ReplySink {
   /** Returns a promise while the client is behind, which settles when it has caught up or left. */
   send(frames: readonly Frame[]): Promise<void> | undefined;
   close(): void;
-}
-
-/** Watches turns. Nothing that it does or throws can affect one. */
-export interface TurnObserver {
-  /** `snapshot` gives the record as it stands, for as long as the turn runs. */
-  started(id: string, snapshot: () => TurnRecord): void;
-  /** `error` is set if the turn failed on something unexpected. */
-  finished(record: TurnRecord, error?: unknown): void;
 }
 
 export interface Turns {

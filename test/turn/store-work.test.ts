@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Threads } from "../../src/continuity/threads.ts";
 import { responsesClient } from "../../src/protocols/responses/client.ts";
+import { arrivalOf } from "../../src/turn/arrival.ts";
 import { parseBody } from "../../src/wire/body.ts";
 import { commit, entrance, entry } from "../store/samples.ts";
 import { gate } from "../support/gate.ts";
@@ -42,7 +43,10 @@ function join(thread: string, store = world.gateway.services.store) {
     parseBody(Buffer.from(JSON.stringify({ model: "m", input })), "input"),
     headers,
   );
-  const arrival = { tenant: "default", headers, client, isLocal: true, recall: false, title: () => undefined };
+  const arrival = arrivalOf(
+    { caller: { tenant: "default", headers }, client },
+    world.gateway.services.config.current(),
+  );
   return new Threads(store, Date.now).join(arrival);
 }
 

@@ -1,5 +1,5 @@
 import type { ConfigInput } from "../../config/schema.ts";
-import type { Routing } from "../../routing/router.ts";
+import type { Routing } from "../../routing/routing.ts";
 import { defaultScript, type Reply, type SimulatorType, startSimulator, type View } from "../../simulator/index.ts";
 import { CHATGPT, CLAUDE, COMBO, GEMINI, GPT, STORIES } from "./stories.ts";
 

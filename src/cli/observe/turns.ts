@@ -87,7 +87,7 @@ function describeTurn(turn: TurnRecord): string[] {
     Turn: turn.id,
     Thread: turn.thread,
     Project: turn.project,
-    Request: `${turn.model} (${turn.protocol}, ${turn.purpose})`,
+    Request: `${turn.model} (${[turn.protocol, turn.purpose].filter(Boolean).join(", ")})`,
     Started: new Date(turn.startedAt).toLocaleString("sv"),
     Outcome: failure ? `${turn.outcome}: ${failure}` : joined(turn.outcome, turn.stop && EARLY_STOPS[turn.stop]),
     Time: joined(

@@ -2,7 +2,7 @@ import { Hono } from "hono";
 import { type Home, openHome } from "../../config/home.ts";
 import { openConfigSource } from "../../config/source.ts";
 import { sharedChanges } from "../../providers/shared-settings.ts";
-import { createRouting } from "../../routing/router.ts";
+import { createRouting } from "../../routing/routing.ts";
 import { accountsApi } from "../../server/api/accounts.ts";
 import { combosApi } from "../../server/api/combos.ts";
 import { namesApi } from "../../server/api/names.ts";

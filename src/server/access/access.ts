@@ -13,7 +13,6 @@ import { checkHost, checkOrigin } from "./origin.ts";
 export interface Identity extends Caller {
   /** `local` is a program on this machine, while there are no client keys. */
   readonly role: "admin" | "key" | "local";
-  readonly launch?: Launch;
 }
 
 export interface Access {

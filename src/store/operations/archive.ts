@@ -16,7 +16,7 @@ export const exportThread = write(async (sql, key: ThreadKey): Promise<ThreadArc
       key.thread,
     ]);
 
-  const { tenant, epoch, revision, running, affinity, ...thread } = record;
+  const { tenant, epoch, revision, running, affinity, keyId, ...thread } = record;
   const receipts = await rows<{ digest: string; splice: string | null }>("digest, splice", "inbox", "position");
   const shown = await rows<{ splice: string; memory: string }>("splice, memory", "splice_memories", "memory");
   const splices = await rows<SpliceRow>("id, kind, state, origin, items", "splices", "position");
@@ -87,8 +87,8 @@ async function enterArchived(
   const flags = [thread.recall, thread.noStore, ledger.some((row) => row.state !== null)].map(Number);
   const [row] = await sql.all<{ revision: number }>(
     `INSERT INTO threads (tenant, id, epoch, revision, parent, protocol, project, directory, prompt, run, target,
-       recall, no_store, gateway_bound, created_at, updated_at)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+       tools, recall, no_store, gateway_bound, created_at, updated_at)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
      ON CONFLICT (tenant, id) DO UPDATE SET revision = threads.revision + excluded.revision RETURNING revision`,
     [
       tenant,
@@ -102,6 +102,7 @@ async function enterArchived(
       prompt,
       runId,
       target,
+      thread.tools ?? null,
       ...flags,
       createdAt,
       at,

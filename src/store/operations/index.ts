@@ -31,6 +31,7 @@ export {
   listThreads,
   pruneThreads,
   readThread,
+  refileThread,
 } from "./threads.ts";
 export { findTurns } from "./turn-search.ts";
 export { getTurn, listTurns, pruneTurns, saveTurns } from "./turns.ts";

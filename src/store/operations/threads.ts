@@ -10,7 +10,7 @@ import { OWNED } from "./owned.ts";
 const PRUNE_BATCH = 100;
 
 const COLUMNS = `tenant, id, epoch, revision, parent, protocol, project, directory, prompt, run AS "runId", running, recall,
-  no_store AS "noStore", target, affinity, created_at AS "createdAt", updated_at AS "updatedAt"`;
+  tools, key_id AS "keyId", no_store AS "noStore", target, affinity, created_at AS "createdAt", updated_at AS "updatedAt"`;
 
 type Flag = "running" | "recall" | "noStore";
 type Row = Omit<ThreadRecord, Flag | "affinity"> & Record<Flag, number> & { affinity: string };
@@ -60,7 +60,8 @@ export const getThread = read(selectThread);
 export type ThreadEntrance = ThreadKey &
   Known &
   Pick<ThreadRecord, "epoch" | "parent" | "protocol" | "project" | "directory" | "prompt" | "runId"> &
-  Pick<ThreadRecord, "recall" | "noStore" | "affinity"> & {
+  Pick<ThreadRecord, "recall" | "noStore" | "affinity"> &
+  Partial<Pick<ThreadRecord, "tools" | "keyId">> & {
     readonly at: number;
     /** The parent's splices that a new thread takes over. */
     readonly inherited: readonly string[];
@@ -75,11 +76,18 @@ export const enterThread = { ...write(enter), mayDeferFlush: ({ noStore }: Threa
 async function enter(sql: Sql, entrance: ThreadEntrance): Promise<ThreadSnapshot> {
   const { tenant, thread, at, runId, project, directory, prompt } = entrance;
   const created = await sql.run(
-    `INSERT INTO threads (tenant, id, epoch, parent, protocol, recall, affinity, created_at, updated_at)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+    `INSERT INTO threads (tenant, id, epoch, parent, protocol, recall, tools, key_id, affinity, created_at, updated_at)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
     [
       ...[tenant, thread, entrance.epoch, entrance.parent, entrance.protocol],
-      ...[entrance.recall ? 1 : 0, JSON.stringify(entrance.affinity), at, at],
+      ...[
+        entrance.recall ? 1 : 0,
+        entrance.tools ?? null,
+        entrance.keyId ?? null,
+        JSON.stringify(entrance.affinity),
+        at,
+        at,
+      ],
     ],
   );
   if (created > 0 && entrance.parent !== null) await inherit(sql, entrance, entrance.parent);
@@ -93,6 +101,18 @@ async function enter(sql: Sql, entrance: ThreadEntrance): Promise<ThreadSnapshot
   if (snapshot === undefined) throw new Error("A thread vanished inside the transaction that created it.");
   return snapshot;
 }
+
+/** Files a thread under another project or client key, whose limits its content has come under. */
+export const refileThread = write(async (sql, change: ThreadKey & Known & Pick<ThreadRecord, "project" | "keyId">) => {
+  const { tenant, thread, project, keyId } = change;
+  await sql.run("UPDATE threads SET revision = revision + 1, project = ?, key_id = ? WHERE tenant = ? AND id = ?", [
+    project,
+    keyId,
+    tenant,
+    thread,
+  ]);
+  return snapshotOf(sql, change);
+});
 
 async function inherit(sql: Sql, { tenant, thread, inherited }: ThreadEntrance, parent: string): Promise<void> {
   const from = "WHERE tenant = ? AND thread = ?";

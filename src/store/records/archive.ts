@@ -15,7 +15,7 @@ export type ArchivedThread = Pick<
   | "target"
   | "createdAt"
   | "updatedAt"
->;
+> & { readonly tools?: string | null };
 
 /** All that a thread needs to go on in another store. */
 export interface ThreadArchive {

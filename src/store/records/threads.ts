@@ -23,6 +23,10 @@ export interface ThreadRecord {
   /** False once the model has stopped with nothing left to do. */
   readonly running: boolean;
   readonly recall: boolean;
+  /** JSON: the gateway tools that it began with. Null for none, or if it is from a release that kept only `recall`. */
+  readonly tools: string | null;
+  /** The client key whose limits hold for its content. Empty for none, and null if that is not known. */
+  readonly keyId: string | null;
   readonly noStore: boolean;
   /** The `provider/model` that last answered. */
   readonly target: string | null;

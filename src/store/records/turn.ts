@@ -41,7 +41,8 @@ export interface TurnRecord {
   readonly epoch?: string;
   readonly run?: string;
   readonly project?: string;
-  readonly protocol: ClientProtocol;
+  /** Absent if no client asked. */
+  readonly protocol?: ClientProtocol;
   readonly purpose: Purpose;
   /** As the client wrote it. */
   readonly model: string;
@@ -51,6 +52,11 @@ export interface TurnRecord {
   readonly outcome: "running" | "completed" | "failed" | "cancelled";
   readonly stop?: StopReason;
   readonly failure?: FailureKind;
+  /** What the client was told, if the gateway itself refused the turn before any attempt: for a cap, a name or a rule. */
+  readonly refusal?: string;
+  readonly code?: string;
+  /** The targets that were passed over without an attempt. */
+  readonly skipped?: readonly SkippedTarget[];
   readonly attempts: readonly AttemptRecord[];
   /** How many inbox entries the turn adopted. */
   readonly steered: number;
@@ -67,10 +73,19 @@ export function lastOwnAttempt(turn: Pick<TurnRecord, "purpose" | "attempts">): 
   return turn.attempts.findLast((attempt) => purposeOf(turn, attempt) === turn.purpose) ?? turn.attempts.at(-1);
 }
 
+export interface SkippedTarget {
+  /** `provider/model`. */
+  readonly target: string;
+  /** `key` and `project` did not allow it. `window` means that the request is too large for it. */
+  readonly reason: "key" | "project" | "cooldown" | "daily_cap" | "window" | "unusable";
+  /** When a cooldown or a cap ends. */
+  readonly until?: number;
+}
+
 export interface AttemptRecord {
   /** Absent if it is the turn's own. */
   readonly purpose?: Purpose;
-  readonly cause: "first" | "retry" | "failover" | "rebuild" | "recall" | "steering" | "summary";
+  readonly cause: "first" | "retry" | "failover" | "rebuild" | "recall" | "tool" | "steering" | "summary";
   readonly provider: string;
   readonly model: string;
   readonly account: string;

@@ -1,5 +1,6 @@
 import type { Dialect } from "./dialect.ts";
 import { notesSchema } from "./notes.ts";
+import { threadOriginsSchema } from "./thread-origins.ts";
 import { usageSchema } from "./usage.ts";
 
 /**
@@ -9,6 +10,7 @@ import { usageSchema } from "./usage.ts";
 const areas: readonly ((dialect: Dialect) => readonly string[])[] = [
   // One line for each area.
   usageSchema,
+  threadOriginsSchema,
   notesSchema,
 ];
 

@@ -1,6 +1,7 @@
 import type { Failure, FailureKind } from "../conversation/failure.ts";
 
-export type NextStep =
+/** What to do about a failed attempt. */
+export type Remedy =
   /** The client gets the failure. */
   | "fail"
   /** The same target, without the values that it refused. */
@@ -22,7 +23,7 @@ export interface Progress {
 /** A client waits out anything longer better than we can: it shows the wait, and can be interrupted. */
 const LONGEST_RETRY_WAIT_MS = 2_000;
 
-const AFTER: Record<FailureKind, NextStep> = {
+const AFTER: Record<FailureKind, Remedy> = {
   invalid_request: "fail",
   too_large: "fail",
   unavailable: "fail",
@@ -47,11 +48,11 @@ const AFTER: Record<FailureKind, NextStep> = {
 /** Whether the provider may have taken the request up. One that it could not be sent, or was too busy for, it has not. */
 export const mayHaveArrived = ({ kind }: Failure): boolean => kind === "cut" || kind === "provider_error";
 
-export function nextStep(failure: Failure, progress: Progress): NextStep {
+export function remedyFor(failure: Failure, progress: Progress): Remedy {
   if (progress.begun || progress.attemptsLeft <= 0) return "fail";
-  const step = AFTER[failure.kind];
-  if (step === "rebuild") return progress.mayResend ? step : "fail";
-  if (step !== "failover_or_retry") return step;
+  const remedy = AFTER[failure.kind];
+  if (remedy === "rebuild") return progress.mayResend ? remedy : "fail";
+  if (remedy !== "failover_or_retry") return remedy;
   const isSoon = (failure.retryAfterMs ?? 0) <= LONGEST_RETRY_WAIT_MS;
-  return progress.mayRetry && isSoon && (progress.mayResend || !mayHaveArrived(failure)) ? step : "failover";
+  return progress.mayRetry && isSoon && (progress.mayResend || !mayHaveArrived(failure)) ? remedy : "failover";
 }

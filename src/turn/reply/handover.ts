@@ -1,10 +1,12 @@
-import type { ContentEvent, ItemEnd } from "../conversation/events.ts";
-import type { Issuer } from "../conversation/issuer.ts";
-import type { ClientProtocol, OutputItem, ToolCall } from "../conversation/items.ts";
-import { mintToken } from "../conversation/tokens.ts";
-import type { Toolbox } from "../protocols/toolbox.ts";
-import type { Entry } from "./entry.ts";
-import type { Draft, Trail } from "./trail.ts";
+import type { Entry } from "../../continuity/entry.ts";
+import type { Draft } from "../../continuity/splices.ts";
+import type { ContentEvent, ItemEnd } from "../../conversation/events.ts";
+import type { Issuer } from "../../conversation/issuer.ts";
+import type { ClientProtocol, OutputItem, ToolCall } from "../../conversation/items.ts";
+import { handleOf, mintToken } from "../../conversation/tokens.ts";
+import type { Toolbox } from "../../protocols/toolbox.ts";
+import { TRAITS } from "../../protocols/traits.ts";
+import type { Trail } from "./trail.ts";
 
 export interface Source {
   readonly issuer: Issuer;
@@ -16,11 +18,8 @@ export interface Source {
   hiddenIn(call: ToolCall): Draft | undefined;
 }
 
-/** `whole` is held until it ends. */
+/** How an item reaches the client: delta by delta, in one piece at its end, or not at all. */
 type Passage = { readonly token: string; readonly mode: "streamed" | "whole" | "hidden" };
-
-/** What a client gets in place of a value that it could not carry. */
-export const handleOf = (token: string): string => `throughline_${token}`;
 
 /**
  * Turns one attempt's events into the client's, and tells the trail what each finished item holds. A value in the client's
@@ -38,7 +37,7 @@ export class Handover {
     this.#trail = trail;
     this.#source = source;
     this.#relays = source.issuer.protocol === client;
-    trail.beginStep();
+    trail.beginAttempt();
   }
 
   translate(event: ContentEvent, out: ContentEvent[]): void {
@@ -59,8 +58,9 @@ export class Handover {
       return this.#relays || (item.type !== "unknown" && item.type !== "compaction") ? "streamed" : "hidden";
     }
     if (this.#source.hiddenIn(item)) return "hidden";
-    // A Chat client's state has no key but the call's id. And Claude Code loses a call whose id it has seen before.
-    const needsOurId = !this.#relays || this.#source.issuer.protocol === "chat" || this.#trail.hasCall(item.callId);
+    // Where clients drop reasoning, only the call's id leads back to it. And Claude Code loses a call whose id it has seen.
+    const { dropsReasoning } = TRAITS[this.#source.issuer.protocol];
+    const needsOurId = !this.#relays || dropsReasoning || this.#trail.hasCall(item.callId);
     return needsOurId ? "whole" : "streamed";
   }
 
@@ -69,8 +69,8 @@ export class Handover {
     const { token, mode } = this.#passages.get(index) ?? { token: mintToken(), mode: "hidden" };
     const { issuer } = this.#source;
     if (this.#relays && mode === "streamed") {
-      // Chat clients drop reasoning, so it is kept although it is in their own protocol.
-      const kept = issued.type === "reasoning" && issuer.protocol === "chat";
+      // Reasoning that the client will drop is stored, although it is in the client's own protocol.
+      const kept = issued.type === "reasoning" && TRAITS[issuer.protocol].dropsReasoning;
       const key = this.#trail.add(
         issued,
         { issuer, item: kept ? issued : undefined, opening: this.#openingFor(issued) },
@@ -120,7 +120,7 @@ export class Handover {
 
   #entryOf(issued: OutputItem): Entry {
     const { issuer } = this.#source;
-    const id = issuer.protocol === "responses" ? issued.id : undefined;
+    const id = TRAITS[issuer.protocol].hasItemIds ? issued.id : undefined;
     if (issued.type === "message") return { issuer, id, phase: issued.phase, signature: issued.signature };
     if (issued.type === "tool_call")
       return { issuer, id, callId: issued.callId || undefined, signature: issued.signature };

@@ -1,8 +1,8 @@
-import type { Config } from "../config/schema.ts";
-import type { ContentEvent, End, Frame, Start } from "../conversation/events.ts";
-import type { Failure } from "../conversation/failure.ts";
-import type { ReplyWriter } from "../protocols/codec.ts";
-import type { ReplyHeaders, TurnInput } from "./ports.ts";
+import type { Config } from "../../config/schema.ts";
+import type { ContentEvent, End, Frame, Start } from "../../conversation/events.ts";
+import type { Failure } from "../../conversation/failure.ts";
+import type { ReplyWriter } from "../../protocols/codec.ts";
+import type { ReplyHeaders, TurnInput } from "../ports.ts";
 
 /**
  * The client's one response, with its one ending. It is held until the first content, so that an error can still be a
@@ -17,7 +17,7 @@ export class Outlet {
   #state: "held" | "started" | "ended" = "held";
   #timer: NodeJS.Timeout | undefined;
   #quiet = false;
-  /** Those of the attempt that a provider has accepted, and the timer that it has set. */
+  /** The headers of the attempt that is being answered, and the timer that will open the stream for it. */
   #answering: { readonly headers: ReplyHeaders; readonly timer?: NodeJS.Timeout } = { headers: {} };
 
   constructor(input: TurnInput, { holdMs, keepAliveMs }: Config["timeouts"], now: number) {
@@ -31,8 +31,8 @@ export class Outlet {
     return this.#state !== "held";
   }
 
-  /** A provider has accepted the request. From now on, a client that needs no status code is not kept waiting. */
-  accepted(headers: ReplyHeaders): void {
+  /** A provider has begun to answer. From now on, a client that needs no status code is not kept waiting. */
+  answering(headers: ReplyHeaders): void {
     if (this.started) return;
     const { client, codec } = this.#input;
     this.dropAttempt();

@@ -1,5 +1,5 @@
 import type { Frame, ReplyEvent } from "../conversation/events.ts";
-import { FailureError } from "../conversation/failure.ts";
+import { type Failure, FailureError } from "../conversation/failure.ts";
 import type { ReplyReader, UpstreamCodec } from "../protocols/codec.ts";
 import { readingFailure } from "../protocols/reply-failures.ts";
 import type { UpstreamReply } from "../providers/target.ts";
@@ -12,6 +12,8 @@ export interface Batch {
   /** How much of the reply has been read. */
   readonly bytes: number;
 }
+
+export const CUT: Failure = { kind: "cut", message: "The provider's reply ended before it was complete." };
 
 const isTerminal = (event: ReplyEvent | undefined) => event?.type === "end" || event?.type === "failed";
 

@@ -1,6 +1,6 @@
-import { type Issuer, nameOf } from "../conversation/issuer.ts";
-import type { Headers } from "../wire/headers.ts";
-import type { ReplyHeaders } from "./ports.ts";
+import { type Issuer, nameOf } from "../../conversation/issuer.ts";
+import type { Headers } from "../../wire/headers.ts";
+import type { ReplyHeaders } from "../ports.ts";
 
 /** Those that describe the provider's connection, encoding or site, and any that would pose as ours. */
 const NOT_RELAYED =

@@ -1,14 +1,11 @@
-import type { ClientProtocol, Item, Message, ToolCall } from "../conversation/items.ts";
-import { isBlank } from "../conversation/text.ts";
-import type { NewSplice } from "../store/operations/commit.ts";
-import type { Entry } from "./entry.ts";
-import { joinTexts } from "./joined-text.ts";
-import { type History, type Keying, ownKey } from "./keys.ts";
-import { type Anchor, type Insertion, spliceRowOf } from "./splices.ts";
-import type { Transaction } from "./transaction.ts";
-
-/** A splice in the making: all the items that are hidden under this object go into it. */
-export type Draft = Pick<NewSplice, "id" | "kind" | "origin" | "entry" | "holder" | "memoryIds">;
+import type { Entry } from "../../continuity/entry.ts";
+import { joinTexts } from "../../continuity/joined-text.ts";
+import { type History, type Keying, ownKey } from "../../continuity/keys.ts";
+import { type Anchor, type Draft, type Insertion, spliceRowOf, TOOL_ROUND } from "../../continuity/splices.ts";
+import type { Transaction } from "../../continuity/transaction.ts";
+import type { ClientProtocol, Item, Message, ToolCall } from "../../conversation/items.ts";
+import { isBlank } from "../../conversation/text.ts";
+import { TRAITS } from "../../protocols/traits.ts";
 
 interface Mark {
   readonly item: Item;
@@ -37,12 +34,13 @@ export class Trail {
   #marks: Mark[] = [];
   readonly #drafts = new Set<Draft>();
   readonly #staged = new Set<string>();
+  /** The keys of the reasoning and hosted items that this attempt has had so far. */
   #leads: string[] = [];
 
   constructor(transaction: Transaction, keying: Keying, client: ClientProtocol) {
     this.#transaction = transaction;
     this.#keying = keying;
-    this.#joinsText = client === "chat";
+    this.#joinsText = TRAITS[client].joinsText;
   }
 
   /** A history with the reply so far after it, for a follow-up. */
@@ -54,7 +52,7 @@ export class Trail {
     };
   }
 
-  beginStep(): void {
+  beginAttempt(): void {
     this.#leads = [];
   }
 
@@ -92,18 +90,21 @@ export class Trail {
   /** Stages the splices that a finished item now depends on. At the reply's end, also those that trail its last item. */
   stageSplices(atEnd: boolean): void {
     const lastAnchor = this.#marks.findLastIndex(isAnchor);
-    const staged: NewSplice[] = [];
     for (const draft of lastAnchor < 0 ? [] : this.#drafts) {
       if (!atEnd && this.#marks.findIndex((mark) => mark.draft === draft) > lastAnchor) continue;
       const insertions = this.#marks.flatMap((mark, at): Insertion[] =>
         mark.draft === draft ? [{ anchor: this.#anchorOf(at, lastAnchor), items: [mark.item] }] : [],
       );
       const { entry, holder, memoryIds, ...splice } = draft;
-      staged.push({ ...spliceRowOf({ ...splice, state: "committed", insertions }), entry, holder, memoryIds });
+      this.#transaction.addSplice({
+        ...spliceRowOf({ ...splice, state: "committed", insertions }),
+        entry,
+        holder,
+        memoryIds,
+      });
       this.#drafts.delete(draft);
       this.#staged.add(draft.id);
     }
-    this.#transaction.changes.splices.push(...staged);
   }
 
   #push(mark: Mark): void {
@@ -130,11 +131,12 @@ export class Trail {
     this.#transaction.issue(key, { issuer, pieces });
   }
 
-  /** A reply that is asked for again may come in the same words. The recall round of the first is no part of it. */
+  /** A reply that is asked for again may come in the same words. A tool round that led to the earlier reply is no part of this one. */
   #supersede(key: string): void {
     for (const { id, kind, insertions } of this.#transaction.state.splices) {
-      const isStale = kind === "recall" && !this.#staged.has(id) && insertions.some(({ anchor }) => anchor.key === key);
-      if (isStale) this.#transaction.changes.superseded.push(id);
+      const isStale =
+        kind === TOOL_ROUND && !this.#staged.has(id) && insertions.some(({ anchor }) => anchor.key === key);
+      if (isStale) this.#transaction.removeSplice(id);
     }
   }
 }

@@ -1,0 +1,5 @@
+import { recall } from "./recall.ts";
+import type { GatewayTool } from "./tool.ts";
+
+/** Every gateway tool. Keep one here for as long as a thread may have it. */
+export const GATEWAY_TOOLS: readonly GatewayTool[] = [recall];

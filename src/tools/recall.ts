@@ -1,0 +1,31 @@
+import { createRecallSession } from "../memory/recall.ts";
+import { RECALL_TOOL } from "../memory/recall-tool.ts";
+import type { GatewayTool, ToolOutcome } from "./tool.ts";
+
+const TURNED_OFF: ToolOutcome = { text: "Memory is turned off. Do not call recall again.", isError: true };
+
+/** Lets a model search and read what was said in earlier conversations. */
+export const recall: GatewayTool = {
+  definition: RECALL_TOOL,
+  cause: "recall",
+  isOffered: ({ memory }) => memory.enabled,
+  start({ config: { memory }, store, thread, record, now }) {
+    const scope = { tenant: thread.tenant, thread: thread.id, project: thread.project };
+    const session = createRecallSession({ store, limits: memory.budget, scope, now });
+    return {
+      run: async (call, signal) => (memory.enabled ? session.run(String(call.input), signal) : TURNED_OFF),
+      allowance: {
+        isSpent: () => !memory.enabled || session.stopReason() !== undefined,
+        remainingMs: session.remainingMs,
+        spend: session.spend,
+      },
+      report(failure) {
+        record.fields.recall = {
+          calls: session.recalls,
+          stopReason: session.stopReason(),
+          failure: failure === "execution" ? "recall_execution" : failure,
+        };
+      },
+    };
+  },
+};

@@ -1,0 +1,148 @@
+import { suspectsOf } from "../continuity/decisions.ts";
+import { type History, openingOf } from "../continuity/keys.ts";
+import { scopeOf } from "../continuity/policy.ts";
+import { Replay } from "../continuity/replay.ts";
+import { applySplices, endOf, type Splice } from "../continuity/splices.ts";
+import { declaredThread } from "../continuity/thread-id.ts";
+import type { Failure } from "../conversation/failure.ts";
+import { nameOf } from "../conversation/issuer.ts";
+import { isFromModel, textMessage } from "../conversation/items.ts";
+import type { FunctionTool } from "../conversation/tools.ts";
+import { type Prepared, Unsuitable } from "../model/call.ts";
+import { adapt } from "../protocols/adapt.ts";
+import { arrange } from "../protocols/arrange.ts";
+import type { Toolbox } from "../protocols/toolbox.ts";
+import { TRAITS } from "../protocols/traits.ts";
+import type { Target } from "../providers/target.ts";
+import { offersTools } from "../tools/offer.ts";
+import { digest } from "../wire/digest.ts";
+import type { TurnContext } from "./context.ts";
+
+const NO_RETENTION = { modelSwitch: false, accountSwitch: false };
+
+/** A turn's history as one target may have it. */
+export interface Fitted {
+  /** With the proposed splices in it. */
+  readonly history: History;
+  readonly replay: Replay;
+  readonly proposed: Proposal;
+}
+
+/** What the thread should remember if this request is the one that gets answered, and otherwise must not. */
+export interface Proposal {
+  /** What was added for this target's sake. */
+  readonly splices: readonly Splice[];
+  /** The files that no account has accepted yet. */
+  readonly newFiles: readonly string[];
+  /** The values that went out stripped, and must stay so. */
+  readonly withheld: readonly string[];
+}
+
+export interface TurnRequest extends Prepared, Pick<Fitted, "history" | "proposed"> {
+  /** Absent if the target gets the client's tools as they are. */
+  readonly toolbox?: Toolbox;
+}
+
+/** Keeps, restores or strips each opaque value for one target. It changes nothing, and throws if the target won't do. */
+export function fitHistory(context: TurnContext, target: Target, given: History): Fitted {
+  const { input, transaction, config } = context;
+  const { issuer, native } = target;
+  const { protocol, hints, request } = input.client;
+  const splices = nudgeFor(context, target, given);
+  const history = applySplices(given, splices);
+  const retention = TRAITS[protocol].followsRetention ? config.nativeReasoningRetention : NO_RETENTION;
+  const replay = new Replay({
+    history,
+    headers: input.caller.headers,
+    clientProtocol: protocol,
+    ledger: transaction,
+    recipient: { issuer, native, retention },
+    withheld: transaction.withheldFrom(scopeOf(issuer)),
+    unbound: hints.purpose !== "turn" && protocol !== issuer.protocol && !offersTools(request),
+  });
+  const objection = objectionTo(context, target, replay);
+  if (objection !== undefined) throw new Unsuitable(objection);
+  const { newFiles, toWithhold } = replay.decisions;
+  return { history, replay, proposed: { splices, newFiles, withheld: toWithhold } };
+}
+
+/** From a fitted history to the bytes for its target: calls are paired with results, and tools are flattened. */
+export function encodeRequest(
+  context: TurnContext,
+  { codec, issuer }: Target,
+  { history, replay, proposed }: Fitted,
+  gatewayTools: readonly FunctionTool[] | undefined,
+): TurnRequest {
+  const { client } = context.input;
+  const ownProtocol = codec.protocol === client.protocol;
+  const { settings } = client.request;
+  const { request, toolbox, losses } = adapt(
+    {
+      ...client.request,
+      items: arrange(replay.items, { ownProtocol, issuedCallIds: replay.issuedCallIds, basis: replay.basis }),
+      settings: { ...settings, cacheKey: settings.cacheKey ?? cacheKeyOf(context) },
+    },
+    codec,
+    gatewayTools,
+  );
+  const encoded = codec.encode(request, ownProtocol ? replay.headers : {});
+  const untranslated = ownProtocol ? [] : client.untranslated.map((name) => `parameter:${name}`);
+  return {
+    request,
+    encoded,
+    toolbox,
+    history,
+    proposed,
+    headers: replay.headers,
+    losses: [...new Set([...untranslated, ...losses, ...encoded.losses])],
+    decisions: replay.decisions.records(),
+    async withholdSuspects(failure) {
+      const suspects = suspectsOf(replay.decisions.sent, encoded.locate?.(failure));
+      if (suspects.length === 0) return false;
+      // A side request has its own instructions and tools. What is refused under those may be valid in the thread.
+      await context.transaction.withholdRefused(scopeOf(issuer), suspects, { forGood: context.run !== undefined });
+      return true;
+    },
+  };
+}
+
+/** After a cut stream a history can end in the model's own text, which some models refuse to go on from. */
+function nudgeFor({ input, transaction, history: own }: TurnContext, { codec }: Target, { items }: History): Splice[] {
+  const last = items.findLast((item) => item.type !== "reasoning");
+  if (last?.type !== "message" || !isFromModel(last) || codec.capabilities.prefill) return [];
+  const key = own.keys[endOf(own)] ?? "";
+  // Text that no model wrote is a prefill. One in the target's own protocol is between the client and the provider.
+  if (codec.protocol === input.client.protocol && transaction.get(key) === undefined) return [];
+  const insertions = [
+    { anchor: { key, side: "after" }, items: [{ ...textMessage("user", "Continue."), spliced: true }] },
+  ] as const;
+  return [{ id: `nudge.${digest(key)}`, kind: "nudge", state: "committed", origin: null, insertions }];
+}
+
+/** Why a target could not give a right answer, if it could not. */
+function objectionTo({ input }: TurnContext, { issuer }: Target, replay: Replay): Failure | undefined {
+  const name = nameOf(issuer);
+  const [param] = issuer.protocol === input.client.protocol ? [] : input.client.essential;
+  if (param !== undefined) {
+    return {
+      kind: "invalid_request",
+      param,
+      message: `'${param}' cannot be carried to ${name}, and the answer depends on it.`,
+    };
+  }
+  if (!replay.lacksFile) return undefined;
+  return {
+    kind: "invalid_request",
+    code: "file_not_available",
+    message:
+      `The conversation names an uploaded file that belongs to another provider or account than ${name}. ` +
+      "Go back to the model that it was uploaded for, or send the file's content in place of its id.",
+  };
+}
+
+/** An id of our own making is new for each request that joins no thread, and would keep it from a warm cache. */
+function cacheKeyOf({ input, transaction, history }: TurnContext): string {
+  const { tenant, thread } = transaction.key;
+  const isNamed = declaredThread(input.caller.headers, input.client.hints) !== undefined;
+  return digest(`${tenant}\n${isNamed ? thread : openingOf(history)}`);
+}
