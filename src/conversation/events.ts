@@ -1,5 +1,5 @@
 import type { Failure } from "./failure.ts";
-import type { OutputItem } from "./items.ts";
+import type { OutputItem, Reasoning } from "./items.ts";
 
 /** One server-sent event, or one WebSocket message. */
 export interface Frame {
@@ -63,11 +63,20 @@ export interface ItemEnd extends Relayed {
   readonly item: OutputItem;
 }
 
+/** Reasoning in its final form, which came too late for its place: after the text that it led to, or after its own end. */
+export interface LateReasoning {
+  /** The item that the client got for it, if it got one. */
+  readonly index?: number;
+  readonly item: Reasoning;
+}
+
 export interface End extends Relayed {
   readonly type: "end";
   readonly stop: StopReason;
   readonly stopSequence?: string;
   readonly usage?: Usage;
+  /** For the ledger alone. */
+  readonly late?: readonly LateReasoning[];
 }
 
 /** A frame with no meaning of its own to us, which only a client of the same protocol gets. */

@@ -54,6 +54,8 @@ export interface Message extends ItemBase {
   readonly role: Role;
   readonly parts: readonly Part[];
   readonly phase?: string;
+  /** Its `wire` holds citations, which only its issuer can check. */
+  readonly cited?: boolean;
   /** Gemini's `thoughtSignature`. */
   readonly signature?: string;
 }

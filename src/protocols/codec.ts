@@ -48,6 +48,8 @@ export interface Capabilities {
   readonly prefill: boolean;
   /** Whether its reasoning is void once anything before it in the history has changed. */
   readonly bindsReasoning?: boolean;
+  /** Whether its calls fit their schemas, so that a client of its protocol gets them as they stream, unchecked. */
+  readonly exactCalls?: boolean;
   /** Whether it is sent reasoning of its own protocol that has no seal, and that the ledger has never seen. */
   readonly takesUnknownReasoning?: boolean;
 }

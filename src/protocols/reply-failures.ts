@@ -1,4 +1,5 @@
 import { type Failure, FailureError, type FailureKind } from "../conversation/failure.ts";
+import type { Protocol } from "../conversation/items.ts";
 import { type Headers, header } from "../wire/headers.ts";
 
 export const STREAM_CUT: Failure = {
@@ -38,6 +39,18 @@ export function kindOf(status: number, message: string, refusals: readonly [Fail
   // Google's 499 is a request that it cancelled.
   if (status < 400 || status >= 499) return "provider_error";
   return refusals.find(([, pattern]) => pattern.test(message))?.[0] ?? "invalid_request";
+}
+
+/** The provider's own error, for a client of its protocol. Not a bad key under a 400, which no client would take for one. */
+export function relayedError({ kind, upstream }: Failure, protocol: Protocol): Failure["upstream"] {
+  return upstream?.protocol !== protocol || (kind === "unauthenticated" && upstream.status === 400)
+    ? undefined
+    : upstream;
+}
+
+/** An error's body that is a few words and no JSON. A proxy's HTML page would mean nothing to the client. */
+export function plainText(body: string): string | undefined {
+  return /^\s*[^<\s{[]/.test(body) && !body.includes("\ufffd") ? body.trim() : undefined;
 }
 
 /** The time to wait that the headers name. An HTTP date is measured against the provider's own clock. */

@@ -138,7 +138,12 @@ test.each(["responses", "messages"] as const)(
     const sim = world.sims.messages;
     const agent = world.agent(client, "messages");
     sim.reply(
-      { items: [{ text: "First half." }, { text: "Never seen." }], fault: { type: "cut", afterItems: 2 } },
+      // A text is finished once something else follows it.
+      {
+        items: [{ text: "First half." }, { reasoning: "Hm." }, { text: "Unseen." }],
+        reasoning: false,
+        fault: { type: "cut", afterItems: 2 },
+      },
       "Second half.",
     );
     expect((await agent.run("Go.")).ok).toBe(false);

@@ -35,7 +35,10 @@ const call = (index, partial_json) => [
 const thinking = open(0, { type: "thinking", thinking: "", signature: "" });
 
 function write(events, stream = true) {
-  const writer = messagesClient.createWriter({ model: "asked", stream } as any, { token: "tl0", now: 0 });
+  const writer = messagesClient.createWriter(
+    { request: { system: [], items: [], tools: [] }, model: "asked", stream } as any,
+    { token: "tl0", now: 0 },
+  );
   const frames: any[] = [];
   for (const event of events) writer.write(event, frames);
   return { events: frames.map((frame) => JSON.parse(frame.data)), body: () => writer.body() };

@@ -71,7 +71,7 @@ test("a call that the length limit cut short is left out", () => {
 test.each([
   ["half a call and no finish reason", [call(0, "a", "f", '{"x"')], "cut"],
   ["[DONE] and no finish reason", [chunk({ content: "Hi" }), "[DONE]"], "cut"],
-  ["content that is no string", [chunk({ content: 7 }), stop], "malformed_reply"],
+  ["content that is no string", [chunk({ content: { text: 7 } }), stop], "malformed_reply"],
   ["a signature that is no string", [chunk({ reasoning_details: [{ signature: {} }] }), stop], "malformed_reply"],
   ["a huge index", [call(2 ** 31, "a", "f", "{}"), stop], "malformed_reply"],
   ["a call with no name", [call(0, "a", null, "{}"), stop], "malformed_reply"],
@@ -111,7 +111,9 @@ test("reasoning that comes after the text is not lost, and never holds the text 
     "item_start",
     "delta",
   ]);
-  const { body } = codec.encode({ system: [], items, tools: [], settings: {} }, {});
+  const [late] = (events.at(-1) as any).late;
+  expect(late.index).toBe(0);
+  const { body } = codec.encode({ system: [], items: items.with(0, late.item), tools: [], settings: {} }, {});
   expect(body.messages).toMatchObject([{ content: "Hi", reasoning: "Hm.", reasoning_details: [expect.anything()] }]);
   expect(JSON.parse(`${read(chunks, true).items[0].wire.json}`)).toEqual({
     reasoning: "Hm.",

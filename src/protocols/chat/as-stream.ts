@@ -8,7 +8,7 @@ export function asStream(completion: Json): Frame[] {
     const { message, finish_reason, ...rest } = asFields(choice) ?? {};
     const calls = asList(asFields(message)?.tool_calls).map((call, index) => ({ ...asFields(call), index }));
     const delta = { ...asFields(message), tool_calls: calls.length > 0 ? calls : undefined };
-    return { ...rest, delta, finish_reason: finish_reason ?? "stop" };
+    return { ...rest, delta, finish_reason: finish_reason || "stop" };
   });
   return [{ data: JSON.stringify({ ...body, object: "chat.completion.chunk", choices }) }];
 }

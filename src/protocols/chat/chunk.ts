@@ -7,13 +7,34 @@ export interface Chunk {
   readonly body: Fields;
   readonly choice: Fields | undefined;
   readonly delta: Fields;
+  /** Whether the delta's `reasoning_content` came as parts of `content`, as Mistral's does. */
+  readonly hasThinkingParts?: boolean;
 }
 
 const EMPTY: Fields = {};
 
 export function toChunk(frame: Frame, body: Fields): Chunk {
   const choice = asFields(asList(body.choices).find(isFirstChoice));
-  return { frame, body, choice, delta: asFields(choice?.delta) ?? EMPTY };
+  const delta = asFields(choice?.delta) ?? EMPTY;
+  const chunk = { frame, body, choice, delta };
+  if (Array.isArray(delta.content)) return withTextContent(chunk, delta.content);
+  // Cloudflare parses a text that happens to be JSON.
+  const isParsed = typeof delta.content === "number" || typeof delta.content === "boolean";
+  if (isParsed) return { ...chunk, delta: { ...delta, content: String(delta.content) } };
+  // The SDKs take Snowflake's blank one for a call with no name.
+  const isBlankCall = asFields(delta.function_call)?.name === "" && !asFields(delta.function_call)?.arguments;
+  return isBlankCall ? without(chunk, ["function_call"]) : chunk;
+}
+
+/** Clients add each `content` to a string, so they cannot be given a list. */
+function withTextContent(chunk: Chunk, parts: readonly unknown[]): Chunk {
+  const textIn = (value: unknown): string =>
+    asString(value) ??
+    asList(value).reduce((text: string, part) => text + (asString(asFields(part)?.text ?? part) ?? ""), "");
+  const thinkingParts = parts.filter((part) => asFields(part)?.type === "thinking");
+  const thought = thinkingParts.map((part) => textIn(asFields(part)?.thinking)).join("");
+  const delta = { ...chunk.delta, content: textIn(parts), ...(thought && { reasoning_content: thought }) };
+  return { ...chunk, delta, hasThinkingParts: thought !== "" };
 }
 
 function isFirstChoice(choice: unknown): boolean {

@@ -104,7 +104,10 @@ function decodeLimit(limit: Json | undefined): number | undefined {
 
 function decodeToolChoice(choice: Json | undefined): ToolChoice | undefined {
   if (choice === undefined) return undefined;
-  if (choice.kind === "string") return { type: choice.oneOf(["auto", "none", "required"]) };
+  if (choice.kind === "string") {
+    // Mistral's clients say `any`.
+    return { type: choice.string() === "any" ? "required" : choice.oneOf(["auto", "none", "required"]) };
+  }
   const type = choice.need("type").oneOf(["function", "custom", "allowed_tools"]);
   if (type === "allowed_tools") return { type: choice.need(type).need("mode").oneOf(["auto", "required"]) };
   return { type: "tool", name: choice.need(type).need("name").string() };

@@ -1,18 +1,20 @@
 import type { Item, Message, Reasoning, ToolCall } from "../../conversation/items.ts";
-import { isBlank, type RawJson } from "../../conversation/text.ts";
+import { isBlank, type RawJson, type Text } from "../../conversation/text.ts";
 import { joinedMap } from "../../memo/lists.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, type WritableObject } from "../../wire/json-write.ts";
 import { joinTexts } from "../join-texts.ts";
 import { textsOf } from "./encode-content.ts";
 import type { ChatQuirks } from "./quirks.ts";
+import { SEAL_KEYS } from "./reasoning.ts";
 
 /** All that a model did in one step is one message: DeepSeek refuses parallel calls that are spread over several. */
 export function encodeAssistant(step: readonly Item[], quirks: ChatQuirks): Writable | undefined {
   const messages = step.filter((item): item is Message => item.type === "message");
   const calls = step.filter((item): item is ToolCall => item.type === "tool_call");
   const entry = step.find((item) => item.wire?.protocol === "chat" && item.wire.entry)?.wire?.entry;
-  const reasoning = reasoningMembers(step);
+  const sources = reasoningSources(step);
+  const reasoning = reasoningMembers(sources);
   const fallback = fallbackFor(reasoning, calls.length > 0, quirks);
 
   if (entry?.items.length === step.length && entry.items.every((item, at) => item === step[at])) {
@@ -20,9 +22,11 @@ export function encodeAssistant(step: readonly Item[], quirks: ChatQuirks): Writ
   }
   const texts = joinedMap(messages, (message) => textsOf(message.parts)).filter((text) => text.length > 0);
   if (texts.length === 0 && calls.length === 0) return undefined;
+  const text = texts.length > 0 ? joinTexts(texts, "\n\n") : null;
+  const withReasoning = contentWithReasoning(sources, text);
   const members = {
     role: "assistant",
-    content: texts.length > 0 ? joinTexts(texts, "\n\n") : null,
+    content: withReasoning ?? text,
     ...reasoning,
     ...fallback,
     tool_calls: calls.length > 0 ? calls.map(encodeCall) : undefined,
@@ -31,7 +35,14 @@ export function encodeAssistant(step: readonly Item[], quirks: ChatQuirks): Writ
   const own = entry.items.filter((item) => item.type === "message");
   const { content, ...rest } = members;
   const sameText = own.length === messages.length && own.every((message, at) => message === messages[at]);
-  return patchJson(entry.json, sameText ? rest : members);
+  return patchJson(entry.json, sameText && withReasoning === undefined ? rest : members);
+}
+
+/** Reasoning that came inside `content` goes back there. Undefined if none did. */
+function contentWithReasoning([source]: readonly Json[], text: Text | null): Writable | undefined {
+  const [tagged, parts] = [source?.get("content_text")?.text(), source?.get("content_parts")?.list()];
+  if (tagged !== undefined) return joinTexts([tagged, text ?? ""], "");
+  return parts && [...parts.map((part) => part.raw()), ...(text === null ? [] : [{ type: "text", text }])];
 }
 
 type ReasoningMembers = {
@@ -50,18 +61,25 @@ const NO_REASONING: ReasoningMembers = {
  * Reasoning that came after the text is a second item, and extends the first. Reasoning that led to nothing but more
  * reasoning is what a failed reply left behind.
  */
-function reasoningMembers(step: readonly Item[]): ReasoningMembers {
-  const sources = step
+function reasoningSources(step: readonly Item[]): Json[] {
+  return step
     .filter((item, at): item is Reasoning => item.type === "reasoning" && step[at + 1]?.type !== "reasoning")
     .map(({ wire }) => (wire?.protocol === "chat" ? Json.parse(wire.json) : undefined))
     .filter((source) => source !== undefined);
+}
+
+function reasoningMembers(sources: readonly Json[]): ReasoningMembers {
   if (sources.length === 0) return NO_REASONING;
   const plain = (key: string) => {
     const texts = sources.flatMap((source) => source.get(key)?.text() ?? []);
     return texts.length > 0 ? joinTexts(texts, "") : undefined;
   };
   const details = sources.flatMap((source) => source.get("reasoning_details")?.list() ?? []);
+  const seals = sources.flatMap((source) =>
+    [...source.members()].filter(([key]) => SEAL_KEYS.some((name) => name === key)),
+  );
   return {
+    ...Object.fromEntries(seals.map(([key, seal]) => [key, seal.raw()])),
     reasoning_content: plain("reasoning_content"),
     reasoning: plain("reasoning"),
     reasoning_details: details.length > 0 ? details.map((detail) => detail.raw()) : undefined,
@@ -72,7 +90,7 @@ function reasoningMembers(step: readonly Item[]): ReasoningMembers {
 export function lacksReasoning(step: readonly Item[], quirks: ChatQuirks): boolean {
   if (quirks.missingReasoning === undefined) return false;
   const hasCalls = step.some((item) => item.type === "tool_call");
-  return fallbackFor(reasoningMembers(step), hasCalls, quirks) !== undefined;
+  return fallbackFor(reasoningMembers(reasoningSources(step)), hasCalls, quirks) !== undefined;
 }
 
 function fallbackFor(reasoning: ReasoningMembers, hasCalls: boolean, quirks: ChatQuirks): WritableObject | undefined {

@@ -4,6 +4,7 @@ import type { FunctionTool, Tool, ToolChoice, WebSearch } from "../../conversati
 import { memoizeWith } from "../../memo/memoize.ts";
 import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, type WritableObject, writeJson } from "../../wire/json-write.ts";
+import { hasBreakpoint } from "../breakpoints.ts";
 import type { EncodedRequest } from "../codec.ts";
 import { jsonInstruction, splitInstructions } from "../instruction-text.ts";
 import { objectSchema } from "../json-objects.ts";
@@ -25,11 +26,20 @@ export function encodeRequest(request: ModelRequest, quirks: ChatQuirks): Encode
   }
   body.model = quirks.model;
   body.messages = encodeMessages(withInstructions(request, quirks), quirks, losses);
+  if (wire !== undefined && quirks.extraMembers?.cache_control && needsBreakpoint(request, wire.members)) {
+    body.cache_control = quirks.extraMembers.cache_control;
+  }
   body.stream = true;
   const options = wire?.members.get("stream_options");
   const hasOptions = options !== undefined && Json.parse(options).kind === "object";
   body.stream_options = hasOptions ? patchJson(options, { include_usage: true }) : { include_usage: true };
   return { path: "/chat/completions", body, losses: [...losses] };
+}
+
+/** A cache write costs extra, so a lone question gets none. A client that marks its own prefixes is left to it. */
+function needsBreakpoint({ tools, items }: ModelRequest, members: ReadonlyMap<string, RawJson>): boolean {
+  if (members.has("cache_control") || (tools.length === 0 && items.length < 3)) return false;
+  return ![members.get("tools"), ...items.map(({ wire }) => wire?.entry?.json ?? wire?.json)].some(hasBreakpoint);
 }
 
 function withInstructions(request: ModelRequest, quirks: ChatQuirks): Pick<ModelRequest, "system" | "items"> {
@@ -46,6 +56,8 @@ function ownMembers({ members, addedTools = [] }: NonNullable<ModelRequest["wire
     const declared = Json.parse(members.get("tools") ?? "null");
     body.tools = [...(declared.kind === "null" ? [] : declared.list()), ...addedTools.map(encodeFunction)];
   }
+  // Mistral takes OpenAI's word beside its own, and no other server takes Mistral's.
+  if (String(body.tool_choice) === '"any"' && !/tral/i.test(quirks.model)) body.tool_choice = "required";
   const other = quirks.maxTokensField === "max_tokens" ? "max_completion_tokens" : "max_tokens";
   if (quirks.renamesMaxTokens && body[other] !== undefined) {
     body[quirks.maxTokensField] ??= body[other];

@@ -1,10 +1,9 @@
 import { type Failure, type FailureKind, statusOf } from "../../conversation/failure.ts";
 import type { Headers } from "../../wire/headers.ts";
 import { asFields, asList, asNumber, asString, type Fields, parseJson } from "../../wire/unknown.ts";
-import { kindOf, retryAfter, waitInMessage } from "../reply-failures.ts";
+import { causeInWords, messageIn } from "../refusal-words.ts";
+import { kindOf, plainText, relayedError, retryAfter, waitInMessage } from "../reply-failures.ts";
 import type { Chunk } from "./chunk.ts";
-
-const LONGEST_MESSAGE = 2000;
 
 /** Servers agree on little but their wording, so each rule reads an error's code, type and message together. */
 const CAUSES: readonly [FailureKind, RegExp][] = [
@@ -19,10 +18,7 @@ const CAUSES: readonly [FailureKind, RegExp][] = [
 
 /** These count only where the request is blamed: a 429 may speak of token limits too. */
 const REQUEST_CAUSES: readonly [FailureKind, RegExp][] = [
-  [
-    "context_overflow",
-    /context_length_exceeded|exceed_context_size|maximum (context|model) length|exceeded model token limit|prompt (is )?too long|exceeds the (available )?context|input token count.*exceeds/i,
-  ],
+  ["context_overflow", /exceeds the (available )?context/i],
   [
     "state_refused",
     /invalid_encrypted_content|thinking_signature_invalid|invalid .?signature.? in .?thinking|thought.signature|thinking.*cannot be modified/i,
@@ -33,7 +29,7 @@ export function classify(status: number, headers: Headers, body: string): Failur
   const parsed = parseJson(body);
   // Gemini's Chat endpoint wraps its error in an array.
   const fields = asFields(parsed) ?? asFields(asList(parsed)[0]);
-  const failure = describe(status, errorIn(fields ?? {}) ?? fields ?? {});
+  const failure = describe(status, errorIn(fields ?? {}) ?? fields ?? { message: plainText(body) });
   return {
     ...failure,
     retryAfterMs: retryAfter(headers) ?? failure.retryAfterMs,
@@ -48,18 +44,13 @@ export function classifyInStream({ body, choice }: Chunk): Failure | undefined {
 }
 
 function errorIn(body: Fields): Fields | undefined {
-  if (typeof body.error === "string" && body.error !== "") return { message: body.error };
+  if (typeof body.error === "string" && body.error !== "") return { message: body.error, code: body.code };
   // Older vLLM puts an error's members at the top.
   return body.object === "error" ? body : asFields(body.error);
 }
 
 function describe(status: number | undefined, error: Fields): Failure {
-  const outer =
-    asString(error.message) ?? asString(error.detail) ?? `The provider answered ${status ?? "with an error"}.`;
-  // OpenRouter nests the error of the provider behind it.
-  const raw = asString(asFields(error.metadata)?.raw);
-  const inner = raw && (asString(asFields(asFields(parseJson(raw))?.error)?.message) ?? raw);
-  const message = (inner ? `${outer}: ${inner}` : outer).slice(0, LONGEST_MESSAGE);
+  const message = messageIn(error) ?? `The provider answered ${status ?? "with an error"}.`;
   const labels = `${asString(error.code)} ${asString(error.type)}`;
   const cause =
     (status === 429 ? undefined : REQUEST_CAUSES.find(([, words]) => words.test(`${labels} ${message}`))) ??
@@ -69,6 +60,7 @@ function describe(status: number | undefined, error: Fields): Failure {
     kind: cause?.[0] ?? kindOf(status ?? 500, message, []),
     message,
     code: asString(error.code),
+    ...(cause === undefined && causeInWords(status, message, labels)),
     param: asString(error.param),
     retryAfterMs: waitInMessage(message),
   };
@@ -95,8 +87,7 @@ export function encodeFailure(failure: Failure): { status: number; headers: Reco
   }
   if (failure.kind === "quota_exhausted") headers["x-should-retry"] = "false";
   // Each server words an overflow in its own way, and a client that misses it never compacts.
-  const own =
-    failure.upstream?.protocol === "chat" && failure.kind !== "context_overflow" ? failure.upstream : undefined;
+  const own = failure.kind === "context_overflow" ? undefined : relayedError(failure, "chat");
   if (own !== undefined) return { status: own.status, headers, body: own.body };
   return { status: statusOf(failure), headers, body: errorBody(failure, undefined) };
 }

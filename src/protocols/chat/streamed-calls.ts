@@ -26,12 +26,14 @@ export class StreamedCalls {
     if (index != null && !(Number.isInteger(index) && Math.abs(Number(index)) <= MAX_INDEX)) {
       return "a tool call's index is out of range";
     }
-    const callee = asFields(custom ?? called);
+    // Snowflake sends both, and leaves one blank.
+    const isCustom = Boolean(custom) && !asFields(called)?.name && (!called || Boolean(asFields(custom)?.name));
+    const callee = asFields(isCustom ? custom : called);
     const name = asString(callee?.name) ?? "";
     const input = callee?.arguments ?? callee?.input ?? "";
     if (typeof input !== "string" && asFields(input) === undefined) return "a tool call's arguments are not a string";
 
-    const call = this.#find(index, asString(id) ?? "", name) ?? this.#open(custom ? "custom" : "function");
+    const call = this.#find(index, asString(id) ?? "", name) ?? this.#open(isCustom ? "custom" : "function");
     this.#byIndex.set(index, call);
     call.id ||= asString(id) ?? "";
     call.name ||= name;
@@ -43,6 +45,10 @@ export class StreamedCalls {
 
   get hasNameless(): boolean {
     return this.#calls.some((call) => call.name === "");
+  }
+
+  get hasUnfinished(): boolean {
+    return this.#calls.some((call) => call.kind === "function" && !isObject(call.input));
   }
 
   /** After an early stop, only the calls that are certainly whole. */
@@ -80,7 +86,7 @@ function isObject(json: string): boolean {
 }
 
 function toItem({ id, name, kind, input: streamed, extras }: OpenCall): ToolCall {
-  const input = kind === "function" && streamed.trim() === "" ? "{}" : streamed;
+  const input = kind === "function" && /^\s*(null\s*)?$/.test(streamed) ? "{}" : streamed;
   const callee = kind === "custom" ? { name, input } : { name, arguments: input };
   return {
     type: "tool_call",

@@ -7,10 +7,12 @@ export function readUsage(value: unknown): Usage | undefined {
   const details = asFields(usage?.prompt_tokens_details);
   return usageFrom({
     input: usage?.prompt_tokens,
-    // DeepSeek and Kimi each have a name of their own for cached tokens.
-    cacheRead: details?.cached_tokens ?? usage?.prompt_cache_hit_tokens ?? usage?.cached_tokens,
+    // DeepSeek, Kimi and Mistral each have a name of their own for cached tokens.
+    cacheRead:
+      details?.cached_tokens ?? usage?.prompt_cache_hit_tokens ?? usage?.cached_tokens ?? usage?.num_cached_tokens,
     cacheWrite: details?.cache_write_tokens,
     output: usage?.completion_tokens,
+    total: usage?.total_tokens,
     reasoning: asFields(usage?.completion_tokens_details)?.reasoning_tokens,
   });
 }
@@ -18,7 +20,8 @@ export function readUsage(value: unknown): Usage | undefined {
 /** `own` is the server's object. It goes out as it is unless the reply took more attempts than the one it counts. */
 export function writeUsage(usage: Usage, own: Fields | undefined): Fields {
   const input = inputTokens(usage);
-  if (own?.prompt_tokens === input && own.completion_tokens === usage.output) return own;
+  if (own?.prompt_tokens === input && readUsage(own)?.output === usage.output)
+    return { ...own, completion_tokens: usage.output };
   return {
     prompt_tokens: input,
     completion_tokens: usage.output,

@@ -1,5 +1,6 @@
 import type { Frame } from "../../conversation/events.ts";
 import { type Failure, type FailureKind, statusOf } from "../../conversation/failure.ts";
+import { relayedError } from "../reply-failures.ts";
 
 const TYPES: Partial<Record<FailureKind, string>> = {
   invalid_request: "invalid_request_error",
@@ -22,12 +23,13 @@ const TOO_LONG = "prompt is too long";
 const LONGEST_WAIT_MS = 60_000;
 
 export function encodeFailure(failure: Failure): { status: number; headers: Record<string, string>; body: string } {
-  const { kind, upstream, retryAfterMs } = failure;
+  const { kind, retryAfterMs } = failure;
+  const upstream = relayedError(failure, "messages");
   const headers: Record<string, string> = {};
   if (retryAfterMs !== undefined) headers["retry-after"] = String(Math.max(1, Math.ceil(retryAfterMs / 1000)));
   const lasting = retryAfterMs === undefined ? kind === "quota_exhausted" : retryAfterMs > LONGEST_WAIT_MS;
   if (lasting) headers["x-should-retry"] = "false";
-  if (upstream?.protocol === "messages" && (kind !== "context_overflow" || upstream.body.includes(TOO_LONG))) {
+  if (upstream !== undefined && (kind !== "context_overflow" || upstream.body.includes(TOO_LONG))) {
     return { status: upstream.status, headers, body: upstream.body };
   }
   return { status: kind === "overloaded" ? 529 : statusOf(failure), headers, body: errorBody(failure) };

@@ -1,9 +1,9 @@
 import { textMessage } from "../../conversation/items.ts";
 import type { ModelRequest } from "../../conversation/request.ts";
 import type { RawJson } from "../../conversation/text.ts";
-import { memoize } from "../../memo/memoize.ts";
 import { type Headers, header } from "../../wire/headers.ts";
 import type { WritableObject } from "../../wire/json-write.ts";
+import { hasBreakpoint } from "../breakpoints.ts";
 import type { EncodedRequest } from "../codec.ts";
 import { jsonInstruction, splitInstructions } from "../instruction-text.ts";
 import {
@@ -71,13 +71,11 @@ function needsBreakpoint(request: ModelRequest, members: ReadonlyMap<string, Raw
   if (members.has("cache_control") || (request.tools.length === 0 && entries.length < 3)) return false;
   let size = 0;
   for (const json of [members.get("system"), members.get("tools"), ...entries.map((entry) => entry.origin?.json)]) {
-    if (json !== undefined && hasBreakpoint(json)) return false;
+    if (hasBreakpoint(json)) return false;
     size += json?.size ?? 0;
   }
   return size >= CACHEABLE_BYTES;
 }
-
-const hasBreakpoint = memoize((json: RawJson) => json.bytes.subarray(json.start, json.end).includes('"cache_control"'));
 
 function translate(request: ModelRequest, quirks: MessagesQuirks, losses: Set<string>): Draft {
   const { system, items } = splitInstructions(request);

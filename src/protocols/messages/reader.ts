@@ -1,11 +1,12 @@
 import type { End, Frame, ItemEnd, ReplyEvent, Usage } from "../../conversation/events.ts";
 import type { Failure } from "../../conversation/failure.ts";
-import type { OutputItem, Search } from "../../conversation/items.ts";
+import { type OutputItem, type Search, textOf } from "../../conversation/items.ts";
 import { Json } from "../../wire/json.ts";
-import { writeJson } from "../../wire/json-write.ts";
-import { asFields, asString, type Fields, parseJson } from "../../wire/unknown.ts";
+import { patchJson, writeJson } from "../../wire/json-write.ts";
+import { asFields, asList, asString, type Fields, parseJson } from "../../wire/unknown.ts";
 import type { ReplyReader } from "../codec.ts";
 import { malformed, readingFailure, STREAM_CUT } from "../reply-failures.ts";
+import { asStream } from "./as-stream.ts";
 import { classifyEvent } from "./classify.ts";
 import { readStop, readUsage } from "./ending.ts";
 import { StreamedBlock } from "./read-block.ts";
@@ -21,6 +22,8 @@ export class MessagesReader implements ReplyReader {
   readonly #searches: Search[] = [];
   /** A stopped call that is finished only if the reply turns out not to have run out of tokens. */
   #doubtful: { index: number; block: StreamedBlock; frame: Frame | undefined } | undefined;
+  /** A stopped text that the next block may continue: Claude splits one answer into blocks at each citation. */
+  #text: { index: number; blocks: OutputItem[] } | undefined;
   #ending: End | undefined;
   #state: "waiting" | "started" | "over" = "waiting";
 
@@ -48,7 +51,7 @@ export class MessagesReader implements ReplyReader {
   }
 
   #take(type: string | undefined, event: Fields, data: string, frame: Frame | undefined, events: ReplyEvent[]): void {
-    if (type === "message_start") this.#start(event, frame, events);
+    if (type === "message_start") this.#start(event, data, frame, events);
     else if (!type?.startsWith("content_block_") && type !== "message_delta" && type !== "message_stop") {
       if (frame !== undefined && this.#state === "started") events.push({ type: "other", frame });
     } else if (this.#state === "waiting") throw malformed(`${type} came before message_start`);
@@ -60,13 +63,23 @@ export class MessagesReader implements ReplyReader {
     else if (frame !== undefined) events.push({ type: "other", index: event.index as number, frame });
   }
 
-  #start(event: Fields, frame: Frame | undefined, events: ReplyEvent[]): void {
+  #start(event: Fields, data: string, frame: Frame | undefined, events: ReplyEvent[]): void {
     const message = asFields(event.message);
     if (this.#state !== "waiting") throw malformed("the message started twice");
     if (message === undefined) throw malformed("message_start has no message");
+    if (asList(message.content).length > 0 || typeof message.stop_reason === "string") {
+      this.#unfold(Json.parse(data).need("message"), events);
+      return;
+    }
     this.#state = "started";
     this.usage = readUsage(message.usage);
     events.push({ type: "start", id: asString(message.id), frame });
+  }
+
+  /** A reply that code calls a tool in comes whole in its `message_start`, where Claude Code does not look for it. */
+  #unfold(message: Json, events: ReplyEvent[]): void {
+    const frames = asStream(Json.parse(patchJson(message, { content: message.get("content") ?? [] })));
+    for (const frame of frames.slice(0, message.get("stop_reason") === undefined ? -2 : -1)) this.read(frame, events);
   }
 
   #startBlock(index: unknown, data: string, frame: Frame | undefined, events: ReplyEvent[]): void {
@@ -78,9 +91,11 @@ export class MessagesReader implements ReplyReader {
     const block = new StreamedBlock(Json.parse(data).need("content_block"));
     this.#seen.add(index);
     this.#open.set(index, block);
+    if (block.type !== "text") this.#endText(events);
     if (!this.#relay && block.opening.type === "search") return;
-    events.push({ type: "item_start", index, item: emptied(block.opening), frame });
-    if (!this.#relay && block.initialText !== "") events.push({ type: "delta", index, text: block.initialText });
+    if (this.#text === undefined) events.push({ type: "item_start", index, item: emptied(block.opening), frame });
+    const text = this.#relay ? "" : block.initialText;
+    if (text !== "") events.push({ type: "delta", index: this.#itemIndex(block, index), text });
   }
 
   #delta(event: Fields, frame: Frame | undefined, events: ReplyEvent[]): void {
@@ -88,7 +103,8 @@ export class MessagesReader implements ReplyReader {
     const block = this.#block(index);
     const text = block.add(asFields(event.delta) ?? {});
     const readable = block.type === "text" || block.type === "thinking" || block.type === "tool_use";
-    if (text !== undefined && readable) events.push({ type: "delta", index, text, frame });
+    if (text !== undefined && readable)
+      events.push({ type: "delta", index: this.#itemIndex(block, index), text, frame });
     else if (frame !== undefined) events.push({ type: "other", index, frame });
   }
 
@@ -108,12 +124,26 @@ export class MessagesReader implements ReplyReader {
       return;
     }
     const end: ItemEnd = { type: "item_end", index, item: block.finish(), frame };
-    if (this.#relay || end.item.type !== "search") events.push(end);
+    if (!this.#relay && block.type === "text") {
+      this.#text ??= { index, blocks: [] };
+      this.#text.blocks.push(end.item);
+    } else if (this.#relay || end.item.type !== "search") events.push(end);
     else if (block.type === "server_tool_use") this.#searches.push(end.item);
     else {
       const item = joinSearch(this.#searches.shift(), end.item);
       events.push({ type: "item_start", index, item }, { ...end, item });
     }
+  }
+
+  #itemIndex(block: StreamedBlock, index: number): number {
+    return block.type === "text" ? (this.#text?.index ?? index) : index;
+  }
+
+  #endText(events: ReplyEvent[]): void {
+    if (this.#text === undefined) return;
+    const { index, blocks } = this.#text;
+    this.#text = undefined;
+    events.push({ type: "item_end", index, item: joinText(blocks) });
   }
 
   #block(index: number): StreamedBlock {
@@ -145,6 +175,7 @@ export class MessagesReader implements ReplyReader {
       if (!cutShort || block.type !== "tool_use") throw malformed(`block ${index} never stopped`);
     }
     if (!cutShort) this.#settleDoubt(events);
+    this.#endText(events);
     this.#state = "over";
     events.push({ ...this.#ending, usage: this.usage });
   }
@@ -159,6 +190,16 @@ function emptied({ wire: _, ...item }: OutputItem): OutputItem {
   if (item.type === "message") return { ...item, parts: [] };
   if (item.type === "reasoning") return { type: "reasoning", text: [] };
   return item.type === "tool_call" ? { ...item, input: "" } : item;
+}
+
+/** With citations, its `wire` is the list of its blocks, which go back as they came. */
+function joinText(blocks: readonly OutputItem[]): OutputItem {
+  const text = blocks.map((block) => (block.type === "message" ? textOf(block.parts) : "")).join("");
+  const message = { type: "message", role: "assistant", parts: [{ type: "text", text }] } as const;
+  const wires = blocks.flatMap(({ wire }) => (wire ? Json.parse(wire.json) : []));
+  if (!wires.some((block) => block.get("citations")?.list().length)) return message;
+  const json = writeJson(wires.filter((block) => block.get("text")?.text().length));
+  return { ...message, cited: true, wire: { protocol: "messages", json } };
 }
 
 /** Its `wire` is the list of both blocks, which go back together. */

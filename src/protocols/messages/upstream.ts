@@ -37,6 +37,7 @@ export function createMessagesUpstream(quirks: MessagesQuirks): UpstreamCodec {
       deferredTools: quirks.deferredTools,
       compaction: false,
       prefill: quirks.prefill,
+      exactCalls: quirks.anthropic,
       bindsReasoning: quirks.bindsThinking,
     },
     encode,

@@ -6,6 +6,7 @@ import { Json } from "../../wire/json.ts";
 import { patchJson, type Writable, type WritableObject, writeJson } from "../../wire/json-write.ts";
 import { asFields, type Fields, parseJson } from "../../wire/unknown.ts";
 import type { ReplyWriter } from "../codec.ts";
+import { estimateTokens } from "../estimate.ts";
 import { failureFrame } from "./encode-failure.ts";
 import { readStop, readUsage, STOP_NAMES, writeUsage } from "./ending.ts";
 import { textsOf, wholeBlocks } from "./write-blocks.ts";
@@ -24,7 +25,7 @@ interface OpenBlock {
 }
 
 export class MessagesWriter implements ReplyWriter {
-  readonly #model: string;
+  readonly #request: ClientRequest;
   readonly #token: string;
   readonly #open = new Map<number, OpenBlock>();
   /** Kept only for a client that takes the reply whole. */
@@ -34,7 +35,7 @@ export class MessagesWriter implements ReplyWriter {
   #ending: Fields = {};
 
   constructor(request: ClientRequest, token: string) {
-    this.#model = request.model;
+    this.#request = request;
     this.#token = token;
     this.#content = request.stream ? undefined : [];
   }
@@ -62,11 +63,13 @@ export class MessagesWriter implements ReplyWriter {
 
   /** Claude Code drops the thinking of any reply that names another model than the one it asked for. */
   #start({ frame }: Start): Frame {
-    const model = this.#model;
+    const { model, request } = this.#request;
     const identity = { id: `msg_${this.#token}`, type: "message", role: "assistant", model };
     const usage = writeUsage(undefined);
     if (frame === undefined) {
-      this.#message = { ...identity, content: [], stop_reason: null, stop_sequence: null, usage };
+      // Other protocols count only at the end. Until then, Claude Code shows this as the size of the context.
+      const estimate = { ...usage, input_tokens: estimateTokens(request) };
+      this.#message = { ...identity, content: [], stop_reason: null, stop_sequence: null, usage: estimate };
       return { event: "message_start", data: JSON.stringify({ type: "message_start", message: this.#message }) };
     }
     const message = asFields(asFields(parseJson(frame.data))?.message);

@@ -1,7 +1,8 @@
 import type { Failure, FailureKind } from "../../conversation/failure.ts";
 import type { Headers } from "../../wire/headers.ts";
 import { asFields, asNumber, asString, type Fields, parseJson } from "../../wire/unknown.ts";
-import { kindOf, retryAfter, waitInMessage } from "../reply-failures.ts";
+import { causeInWords, messageIn } from "../refusal-words.ts";
+import { kindOf, plainText, retryAfter, waitInMessage } from "../reply-failures.ts";
 
 /** Matched against an error's code, then its type. */
 const BY_CODE: readonly [RegExp, FailureKind][] = [
@@ -20,7 +21,6 @@ const BY_CODE: readonly [RegExp, FailureKind][] = [
 
 /** For refusals that come with no code of their own. */
 const BY_MESSAGE: readonly [RegExp, FailureKind][] = [
-  [/exceeds the context window|maximum context length|prompt is too long/i, "context_overflow"],
   [/encrypted.content.{0,200}could not be (verified|decrypted)/is, "state_refused"],
   [/Items are not persisted when|Item with id '[^']+' not found|was provided without its required/, "state_refused"],
 ];
@@ -29,7 +29,7 @@ const REQUEST_AT_FAULT = /^(invalid_|unsupported_|unknown_parameter|missing_requ
 
 export function classify(status: number, headers: Headers, body: string): Failure {
   const fields = asFields(parseJson(body));
-  const text = asString(fields?.error) ?? asString(fields?.detail);
+  const text = fields === undefined ? plainText(body) : (asString(fields.error) ?? asString(fields.detail));
   const error = asFields(fields?.error) ?? asFields(fields?.detail) ?? (text ? { message: text } : fields) ?? {};
   const failure = classifyError(error, status, headers);
   // A proxy's HTML page would mean nothing to the client.
@@ -41,13 +41,14 @@ export function classifyError(error: Fields, status?: number, headers: Headers =
   const code = asString(error.code);
   const names = [code, asString(error.type)].filter((name) => name !== undefined);
   const message =
-    asString(error.message) || (status ? `The provider answered with status ${status}.` : "The provider failed.");
+    messageIn(error) ?? (status ? `The provider answered with status ${status}.` : "The provider failed.");
   const mayBeRefusal = status === undefined || (status < 500 && status !== 429);
   const kind =
-    names.map((name) => match(BY_CODE, name)).find(Boolean) ??
-    (mayBeRefusal ? match(BY_MESSAGE, message) : undefined) ??
-    fallbackKind(names, status);
-  return { kind, message, code, param: asString(error.param), retryAfterMs: waitOf(error, message, headers) };
+    names.map((name) => match(BY_CODE, name)).find(Boolean) ?? (mayBeRefusal ? match(BY_MESSAGE, message) : undefined);
+  const cause = kind
+    ? { kind }
+    : (causeInWords(status, message, names.join(" ")) ?? { kind: fallbackKind(names, status) });
+  return { message, code, ...cause, param: asString(error.param), retryAfterMs: waitOf(error, message, headers) };
 }
 
 function match(table: readonly [RegExp, FailureKind][], text: string): FailureKind | undefined {

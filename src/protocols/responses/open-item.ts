@@ -53,7 +53,7 @@ export class OpenItem {
   /** `looseSummary` is for a client that asked for summaries which the provider may cut off. */
   finish(json: Json, looseSummary: boolean): OutputItem {
     if (itemType(json) !== this.type) throw malformed("an item changed its type");
-    this.#compare(json, "content");
+    const renumbered = this.#compare(json, "content");
     if (!looseSummary) this.#compare(json, "summary");
     const item = decodeItem(json);
     if (
@@ -63,7 +63,10 @@ export class OpenItem {
     ) {
       return { type: "unknown", name: this.type, fromModel: true, id: item.id, wire: item.wire };
     }
-    if (item.type === "reasoning" && this.#shown === "content") return { ...item, text: textsOf(json, "content") };
+    if (item.type === "reasoning" && this.#shown === "content")
+      return { ...item, text: renumbered ?? textsOf(json, "content") };
+    if (item.type === "message" && renumbered)
+      return { ...item, parts: renumbered.map((text) => ({ type: "text", text })) };
     return item.type === "unknown" ? { ...item, fromModel: true } : item;
   }
 
@@ -93,13 +96,15 @@ export class OpenItem {
     return { id: item.id, type, role: "assistant", status, content: parts("content", "output_text") };
   }
 
-  #compare(json: Json, channel: Channel): void {
+  /** Returns the parts as the deltas numbered them, where they differ from the finished ones in nothing but that. */
+  #compare(json: Json, channel: Channel): string[] | undefined {
     const streamed = this.#streamed[channel];
-    if (streamed.length === 0) return;
+    if (streamed.length === 0) return undefined;
     const finished = textsOf(json, channel);
-    if (streamed.some((text, part) => text !== "" && text !== finished[part])) {
-      throw malformed(`the ${channel} of a finished item differs from its deltas`);
-    }
+    if (streamed.every((text, part) => text === "" || text === finished[part])) return undefined;
+    if (channel === "content" && streamed.join("") === finished.join(""))
+      return Array.from(streamed, (text = "") => text);
+    throw malformed(`the ${channel} of a finished item differs from its deltas`);
   }
 }
 

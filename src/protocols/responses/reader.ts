@@ -1,5 +1,6 @@
-import type { Frame, ReplyEvent, StopReason, Usage } from "../../conversation/events.ts";
+import type { Frame, LateReasoning, ReplyEvent, StopReason, Usage } from "../../conversation/events.ts";
 import type { Failure } from "../../conversation/failure.ts";
+import type { Reasoning } from "../../conversation/items.ts";
 import type { ModelRequest } from "../../conversation/request.ts";
 import { Json } from "../../wire/json.ts";
 import { type WritableObject, writeJson } from "../../wire/json-write.ts";
@@ -8,7 +9,7 @@ import type { ReplyReader } from "../codec.ts";
 import { plain } from "../members.ts";
 import { malformed, readingFailure, STREAM_CUT } from "../reply-failures.ts";
 import { classifyError } from "./classify.ts";
-import { itemType } from "./decode-items.ts";
+import { decodeItem, itemType } from "./decode-items.ts";
 import { type Channel, checkIndex, OpenItem } from "./open-item.ts";
 import { completeFrames, withIndexes } from "./terse.ts";
 import { readUsage } from "./usage.ts";
@@ -40,6 +41,9 @@ export class ResponsesReader implements ReplyReader {
   #events: ReplyEvent[] = [];
   #state: "waiting" | "started" | "over" = "waiting";
   #called = false;
+  /** Finished reasoning by its index, and how much of it had finished before the last text or call did. */
+  readonly #reasoning = new Map<number, Reasoning>();
+  #followed: number | undefined;
 
   constructor(relay: boolean, request: ModelRequest) {
     this.#relay = relay;
@@ -173,6 +177,8 @@ export class ResponsesReader implements ReplyReader {
     this.#open.delete(index);
     this.#ended.add(index);
     this.#called ||= item.type === "tool_call";
+    if (item.type === "reasoning") this.#reasoning.set(index, item);
+    if (item.type === "message" || item.type === "tool_call") this.#followed = this.#reasoning.size;
     if (!this.#relay)
       for (const [part, text] of open.unstreamed(item)) this.#events.push({ type: "delta", index, part, text });
     const placed = frame && withIndexes(frame, event, { output_index: index });
@@ -200,6 +206,7 @@ export class ResponsesReader implements ReplyReader {
       return;
     }
     const incomplete = type === "response.incomplete" || response.status === "incomplete";
+    if (!incomplete) this.#endHosted(response, frame);
     const unended = [...this.#open.values()];
     if (!incomplete && unended.some(({ announced }) => announced)) throw malformed("an item never ended");
     this.#start(response);
@@ -214,7 +221,35 @@ export class ResponsesReader implements ReplyReader {
       const item = open.salvage(incomplete ? "incomplete" : "completed");
       if (item !== undefined) this.#done({ output_index: open.index }, jsonOf(item));
     }
-    this.#stop(incomplete ? incompleteStop(response) : this.#completeStop(response), frame);
+    const stop = incomplete ? incompleteStop(response) : this.#completeStop(response);
+    this.#stop(stop, frame, this.#lateReasoning(response, incomplete));
+  }
+
+  /** OpenAI may finish what it runs itself, such as the listing of an MCP server's tools, only in the last event. */
+  #endHosted(response: Fields, frame: Frame): void {
+    for (const { index, item } of [...this.#open.values()]) {
+      const at = asList(response.output).findIndex(
+        (listed) => item.id !== undefined && asFields(listed)?.id === item.id,
+      );
+      if (at < 0 || (item.type !== "unknown" && item.type !== "search")) continue;
+      this.#done({ output_index: index }, Json.parse(frame.data).need("response").need("output").list()[at] as Json);
+    }
+  }
+
+  /** Azure may give a blob only in the last event, and OpenRouter finishes reasoning after the text that it led to. */
+  #lateReasoning(response: Fields, incomplete: boolean): LateReasoning[] | undefined {
+    const late = [...this.#reasoning].flatMap(([index, item], at): LateReasoning[] => {
+      const trails = at >= (this.#followed ?? 0);
+      if (trails && (incomplete || this.#followed === undefined)) return [];
+      const listed = asList(response.output).map(asFields);
+      const final = listed.find((one) => one?.id === item.id && one?.type === "reasoning");
+      if (item.seal === undefined && asString(final?.encrypted_content)) {
+        return [{ index, item: decodeItem(jsonOf(final as WritableObject)) as Reasoning }];
+      }
+      // A client of this protocol sends sealed reasoning back by itself, wherever that stands.
+      return trails && !(this.#relay && item.seal !== undefined) ? [{ index, item }] : [];
+    });
+    return late.length > 0 ? late : undefined;
   }
 
   #completeStop(response: Fields): StopReason {
@@ -236,9 +271,9 @@ export class ResponsesReader implements ReplyReader {
     this.#stop("stop", frame);
   }
 
-  #stop(stop: StopReason, frame: Frame): void {
+  #stop(stop: StopReason, frame: Frame, late?: LateReasoning[]): void {
     this.#state = "over";
-    this.#events.push({ type: "end", stop, usage: this.usage, frame: this.#relayed(frame) });
+    this.#events.push({ type: "end", stop, usage: this.usage, frame: this.#relayed(frame), late });
   }
 
   #fail(failure: Failure, frame?: Frame): void {

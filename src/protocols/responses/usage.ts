@@ -11,6 +11,7 @@ export function readUsage(value: unknown): Usage | undefined {
     cacheRead: details?.cached_tokens,
     cacheWrite: details?.cache_write_tokens,
     output: usage?.output_tokens,
+    total: usage?.total_tokens,
     reasoning: asFields(usage?.output_tokens_details)?.reasoning_tokens,
   });
 }

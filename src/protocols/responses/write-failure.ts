@@ -1,5 +1,6 @@
 import { type Failure, type FailureKind, statusOf } from "../../conversation/failure.ts";
 import type { ClientCodec } from "../codec.ts";
+import { relayedError } from "../reply-failures.ts";
 
 /** Codex gives up at once on a 429 that names no time to wait. */
 const DEFAULT_WAIT_MS = 2000;
@@ -44,9 +45,9 @@ export const encodeFailure: ClientCodec["encodeFailure"] = (failure) => {
   if (wait !== undefined) headers["retry-after"] = String(Math.max(1, Math.ceil(wait / 1000)));
   if (failure.kind === "quota_exhausted") headers["x-should-retry"] = "false";
   const form = FORMS[failure.kind];
-  const { upstream } = failure;
+  const upstream = relayedError(failure, "responses");
   const hidesOverflow = failure.kind === "context_overflow" && failure.code !== form.code;
-  if (upstream?.protocol === "responses" && !hidesOverflow) {
+  if (upstream !== undefined && !hidesOverflow) {
     return { status: upstream.status, headers, body: upstream.body };
   }
   const code = form.code ?? failure.code ?? null;

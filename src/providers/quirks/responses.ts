@@ -37,6 +37,7 @@ export function responsesUpstreamFor({ type, preset, native, official, model }: 
       webSearch: hosted,
       compaction: hosted,
       deferredTools: false,
+      exactCalls: official || codexBackend || preset === "azure",
       prefill: true,
     },
   });
