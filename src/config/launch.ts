@@ -13,13 +13,16 @@ export interface Launch {
   readonly waitMs?: number;
   /** How often the agent has been set to retry one request. */
   readonly retries?: number;
+  /** The thread whose work the launch's first thread takes over. */
+  readonly from?: string;
 }
 
-const PAIR = /^\/(p|launch|wait|retries)\/([^/?]*)/;
+const PAIR = /^\/(p|launch|wait|retries|from)\/([^/?]*)/;
 const NO_LAUNCH: Launch = {};
 
-export function launchPath({ folder, id, waitMs, retries }: Launch): string {
-  const pairs = { p: folder && Buffer.from(folder).toString("base64url"), launch: id, wait: waitMs, retries };
+export function launchPath({ folder, id, waitMs, retries, from }: Launch): string {
+  const encoded = (text: string | undefined) => text && Buffer.from(text).toString("base64url");
+  const pairs = { p: encoded(folder), launch: id, wait: waitMs, retries, from: encoded(from) };
   return Object.entries(pairs)
     .map(([name, value]) => (value === undefined ? "" : `/${name}/${value}`))
     .join("");
@@ -39,12 +42,13 @@ export function splitLaunch(url: string): { launch: Launch; rest: string } {
 
 function readPair(name: string, value: string): Launch {
   const refusal = (form: string) => invalidRequest(`In the base URL, /${name}/ must be followed by ${form}.`);
-  if (name === "p") {
-    const folder = Buffer.from(value, "base64url").toString();
+  if (name === "p" || name === "from") {
+    const text = Buffer.from(value, "base64url").toString();
     // Node decodes anything, so only a value that comes back the same was base64url of UTF-8.
-    const isFaithful = Buffer.from(folder).toString("base64url") === value.replace(/=+$/, "");
-    if (!isFaithful || !/^[^\0]+$/.test(folder)) throw refusal("a folder's path in base64url");
-    return { folder };
+    const isFaithful = Buffer.from(text).toString("base64url") === value.replace(/=+$/, "");
+    const meant = name === "p" ? "a folder's path" : "a thread's id";
+    if (!isFaithful || !/^[^\0]+$/.test(text)) throw refusal(`${meant} in base64url`);
+    return name === "p" ? { folder: text } : { from: text };
   }
   if (name === "launch") {
     if (!/^[\w-]{1,64}$/.test(value)) throw refusal("up to 64 letters, digits, _ and -");

@@ -88,7 +88,7 @@ const lineSchema = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("splice"),
     id: name,
-    kind: z.enum(["steering", "recall", "nudge"]),
+    kind: z.enum(["steering", "recall", "nudge", "brief", "hand_off"]),
     state: z.enum(["committed", "delivered", "confirmed"]),
     origin: name.nullable(),
     memoryIds: z.array(name),
@@ -111,6 +111,7 @@ const lineSchema = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("memory"),
     role: z.enum(["user", "assistant", "tool_call", "tool_result"]),
+    relayed: z.boolean().optional(),
     text: z.string(),
     at: time,
   }),

@@ -1,3 +1,4 @@
+import { type Item, textOf } from "../conversation/items.ts";
 import type { RememberedThread } from "../store/operations/memory-threads.ts";
 import { type MemoryScope, recallLine } from "../store/records/memory.ts";
 import type { Note } from "../store/records/notes.ts";
@@ -42,7 +43,7 @@ export function clip(text: string, bytes: number): string {
   return kept.length === text.length ? text : `${kept.replace(/[\ud800-\udbff]$/, "")}…`;
 }
 
-export function noteLine({ id, at, topic, speaker, sources, text }: Note, bytes: number): Line {
+export function noteLine({ id, at, topic, speaker, sources, text, supersededBy }: Note, bytes: number): Line {
   const cited = sources.length > 0 ? sources : undefined;
   return lineOf(id, {
     at: dateOf(at),
@@ -50,6 +51,7 @@ export function noteLine({ id, at, topic, speaker, sources, text }: Note, bytes:
     by: speaker,
     text: clip(text, bytes),
     sources: cited,
+    superseded_by: supersededBy ?? undefined,
   });
 }
 
@@ -70,8 +72,17 @@ export function fitting(lines: readonly Line[], bytes: number): Line[] {
   });
 }
 
+const TAGS = ["project-brief", "hand-off"] as const;
+
+export const isPassage = (item: Item): boolean =>
+  item.type === "message" && TAGS.some((tag) => textOf(item.parts).startsWith(`<${tag}>\n`));
+
 /** Puts sections under their headings, between a tag's two halves. */
-export function passageOf(tag: string, label: string, sections: readonly [string, readonly Line[]][]): Passage {
+export function passageOf(
+  tag: (typeof TAGS)[number],
+  label: string,
+  sections: readonly [string, readonly Line[]][],
+): Passage {
   const filled = sections.filter(([, lines]) => lines.length > 0);
   if (filled.length === 0) return { text: "", ids: [] };
   const body = filled.map(([heading, lines]) => [heading, ...lines.map(({ line }) => line)].join("\n"));

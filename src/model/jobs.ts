@@ -42,6 +42,8 @@ export interface Jobs {
     signal: AbortSignal,
     work: (call: JobCall) => Promise<Result>,
   ): Promise<Result | undefined>;
+  /** The plan that `run` would have, for an estimate. */
+  plan(job: Job, source: Source): Promise<Plan | undefined>;
 }
 
 export interface JobsOptions {
@@ -52,11 +54,15 @@ export interface JobsOptions {
 }
 
 export function createJobs({ store, current, observer, now }: JobsOptions): Jobs {
+  const planFor = (job: Job, { project, thread = mintToken() }: Source) =>
+    current().router.planJob(job, { project, thread, headers: {} });
   return {
-    async run(job, { tenant, project, thread }, signal, work) {
+    plan: planFor,
+    async run(job, source, signal, work) {
+      const { tenant, project, thread } = source;
       const { config, router } = current();
       const id = mintToken();
-      const plan = await router.planJob(job, { project, thread: thread ?? id, headers: {} });
+      const plan = await planFor(job, source);
       if (plan === undefined) return undefined;
       const epoch = thread === undefined ? undefined : (await store.getThread({ tenant, thread }))?.epoch;
       const record = new OpenRecord({ id, tenant, purpose: job, model: plan.model }, observer, now);

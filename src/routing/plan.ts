@@ -67,6 +67,12 @@ export class Plan {
     return this.#query.model;
   }
 
+  /** The target that is tried first if nothing is cooling down. Unlike `next`, it changes nothing. */
+  get first(): Target | undefined {
+    const [seat] = this.#seats;
+    return seat?.option.model.through(seat.account);
+  }
+
   /**
    * The next target that is worth an attempt, given the failures so far. An account comes up a second time only after
    * its token has been refreshed.

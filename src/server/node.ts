@@ -11,6 +11,7 @@ import { createHistoryCache } from "./body/history-cache.ts";
 import { Capacity } from "./capacity.ts";
 import { SignInCodes } from "./dashboard/sign-in-codes.ts";
 import { dispatch } from "./dispatch.ts";
+import { Distilling } from "./distilling.ts";
 import { DEFAULT_HOST, DEFAULT_PORT, type Gateway, type GatewayOptions } from "./gateway.ts";
 import { listen } from "./listener.ts";
 import { openConfiguredStore } from "./open-store.ts";
@@ -21,6 +22,8 @@ import { upgrade } from "./upgrade.ts";
 
 export interface NodeOptions extends GatewayOptions, Pick<ObserverOptions, "now" | "echo"> {
   readonly demo?: boolean;
+  /** False for a node that serves one command, and so must start no model call of its own. */
+  readonly background?: boolean;
 }
 
 /** A gateway, with what only our own commands and tests may see of it. */
@@ -93,11 +96,14 @@ async function openParts(options: NodeOptions, host: string, closers: Closers) {
   const routing = createRouting({ store, env, now, onPayload, spentToday: (name) => spentToday("provider", name) });
   closers.push(() => routing.close());
   const current = () => ({ config: config.current(), router: routing.routerFor(config.current()) });
+  const jobs = createJobs({ store, current, observer, now });
+  const distilling =
+    options.background === false ? undefined : new Distilling({ store, now, config, current, jobs, observer });
+  closers.push(() => distilling?.stop());
 
   return {
-    ...{ home, env, now, config, store, observer, routing, current },
-    turns: createTurns({ store, current, observer, now }),
-    jobs: createJobs({ store, current, observer, now }),
+    ...{ home, env, now, config, store, observer, routing, current, jobs },
+    turns: createTurns({ store, current, observer: distilling?.watching(observer) ?? observer, now }),
     access: createAccess({ store, exposed, adminToken: adminToken(home, env) }),
     capacity: new Capacity(() => config.current().limits),
     histories: createHistoryCache(config.current().limits.historyCacheBytes),

@@ -19,6 +19,7 @@ import { arrivalOf, routeQueryOf } from "./arrival.ts";
 import { compactBySummary, compactsItself, lacksCompaction, summarizeCompacted } from "./compaction.ts";
 import type { TurnContext } from "./context.ts";
 import { countTokens } from "./count-tokens.ts";
+import { openingSplices } from "./opening.ts";
 import type { TurnInput, Turns } from "./ports.ts";
 import { Outlet } from "./reply/outlet.ts";
 import { Reply } from "./reply/reply.ts";
@@ -98,7 +99,8 @@ async function answer(context: TurnContext, outlet: Outlet, controller: AbortCon
   const scope = { config, store, thread: transaction.state.record, record: calls.record, lend, now };
   const tools = new ToolRounds(toolsFor(context, request), scope, controller);
   const steering = new Steering(context, store);
-  const reply = new Reply(context, outlet, steering.atStart(), tools.owns);
+  const added = [...(await openingSplices(context)), ...steering.atStart()];
+  const reply = new Reply(context, outlet, added, tools.owns);
   const turn = { ...context, reply, tools, steering };
 
   const end = await converse(turn, await (request.compaction ? compact(turn) : call(turn, "first")));

@@ -3,6 +3,7 @@ import type { Services } from "../services.ts";
 import { accountsApi } from "./accounts.ts";
 import { combosApi } from "./combos.ts";
 import { dashboardApi } from "./dashboard.ts";
+import { distilApi } from "./distil.ts";
 import type { ApiEnv } from "./env.ts";
 import { memoryApi } from "./memory.ts";
 import { namesApi } from "./names.ts";
@@ -30,6 +31,7 @@ const TENANT_AREAS: readonly Area[] = [
 const ADMIN_AREAS: readonly Area[] = [
   // One line for each area.
   dashboardApi,
+  distilApi,
   retentionApi,
   providersApi,
   presetsApi,

@@ -20,6 +20,11 @@ export const exportThread = write(async (sql, key: ThreadKey): Promise<ThreadArc
   const receipts = await rows<{ digest: string; splice: string | null }>("digest, splice", "inbox", "position");
   const shown = await rows<{ splice: string; memory: string }>("splice, memory", "splice_memories", "memory");
   const splices = await rows<SpliceRow>("id, kind, state, origin, items", "splices", "position");
+  const memories = await rows<Omit<NewMemory, "relayed"> & { relayed: number }>(
+    "role, relayed, text, at",
+    "memories",
+    "position",
+  );
   const compacted = await rows<ThreadArchive["compacted"][number]>(
     "key, earlier, transcript",
     "compacted",
@@ -40,7 +45,7 @@ export const exportThread = write(async (sql, key: ThreadKey): Promise<ThreadArc
     ledger: await rows<LedgerRow>("key, issuer, state", "ledger", "key"),
     withheld: await rows<WithheldRow>("scope, key, reason", "withheld", "scope, key"),
     compacted: compacted.map((row) => ({ ...row, transcript: JSON.parse(row.transcript) })),
-    memory: await rows<NewMemory>("role, text, at", "memories", "position"),
+    memory: memories.map(({ relayed, ...memory }) => (relayed ? { ...memory, relayed: true } : memory)),
   };
 });
 

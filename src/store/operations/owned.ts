@@ -4,6 +4,7 @@ export const OWNED = [
   "splices",
   "splice_memories",
   "inbox",
+  "hand_offs",
   "turns",
   "responses",
   "response_items",

@@ -57,7 +57,7 @@ export interface WithheldRow {
 
 export interface SpliceRow {
   readonly id: string;
-  readonly kind: "steering" | "recall" | "nudge";
+  readonly kind: "steering" | "recall" | "nudge" | "brief" | "hand_off";
   /** `committed`, then `delivered` once its whole reply has gone out, then `confirmed` once a request has built on it. */
   readonly state: "committed" | "delivered" | "confirmed";
   /** JSON: the items and where each goes. */
