@@ -1,66 +1,18 @@
 import { join } from "node:path";
 import type { Change } from "../config/document.ts";
 import { openHome } from "../config/home.ts";
-import { detectProviders, KEYED_PROVIDERS, PRESETS } from "../config/presets.ts";
-import { configJsonSchema, type ProviderInput } from "../config/schema.ts";
+import { detectProviders, holdsWords, PRESETS, searchPresets } from "../config/presets.ts";
+import { configJsonSchema } from "../config/schema.ts";
 import { openConfigSource } from "../config/source.ts";
 import { replaceFile } from "../config/write-file.ts";
 import { asFields } from "../wire/unknown.ts";
 import { type Interview, interview } from "./ask.ts";
+import { COMMON_OFFERS, OFFERS, type Offer, OTHER_PRESETS, readyNames } from "./offers.ts";
 import { formatTable, notify, print } from "./output.ts";
 
 const SCHEMA_FILE = "config.schema.json";
 
-interface Offer {
-  name: string;
-  about: string;
-  /** Asks whatever this provider needs. */
-  settle(asking: Interview): Promise<ProviderInput>;
-}
-
-const OFFERS: Offer[] = [
-  { name: "chatgpt", about: "Codex's own ChatGPT login", settle: async () => ({ type: "chatgpt" }) },
-  { name: "claude", about: "Claude Code's own login", settle: async () => ({ type: "anthropic", auth: "forward" }) },
-  ...KEYED_PROVIDERS.map(({ name, variables, settings }): Offer => {
-    const found = variables.find((variable) => process.env[variable]?.trim());
-    return {
-      name,
-      about: found ? `the key in $${found}` : "an API key",
-      settle: async (asking) => ({
-        ...settings,
-        apiKey: found ? `$${found}` : await askKey(asking, name, variables[0]),
-      }),
-    };
-  }),
-  {
-    name: "azure",
-    about: "an Azure OpenAI resource",
-    settle: async (asking) => ({
-      preset: "azure",
-      baseUrl: await askUrl(asking, "Its address, as https://NAME.openai.azure.com/openai/v1"),
-      apiKey: await askKey(asking, "azure", "AZURE_OPENAI_API_KEY"),
-    }),
-  },
-  ...(["ollama", "vllm", "llamacpp"] as const).map(
-    (preset): Offer => ({
-      name: preset,
-      about: "a server of your own",
-      settle: async (asking) => ({
-        preset,
-        baseUrl: await askUrl(asking, `The address of ${preset}`, PRESETS[preset].baseUrl),
-      }),
-    }),
-  ),
-  {
-    name: "custom",
-    about: "any other Chat Completions server",
-    settle: async (asking) => ({
-      type: "chat",
-      baseUrl: await askUrl(asking, "Its address, with the /v1"),
-      apiKey: (await asking.askSecret("Its key, if it takes one (not shown)")) || undefined,
-    }),
-  },
-];
+const KINDS = { plan: "Coding plans", cloud: "Clouds", api: "More APIs", local: "More local servers" };
 
 /** Writes the config from the user's answers. A file that exists is added to, and keeps all that it has. */
 export async function init({ yes }: { yes?: boolean }): Promise<void> {
@@ -88,13 +40,14 @@ export async function init({ yes }: { yes?: boolean }): Promise<void> {
 async function askChanges(asking: Interview, existing: string[], asksMemory: boolean): Promise<Change[]> {
   const offers = OFFERS.filter(({ name }) => !existing.includes(name));
   if (existing.length > 0) print(`Already in the config: ${existing.join(", ")}.`);
-  print(
-    formatTable(offers, [
-      { title: "", value: (offer) => offers.indexOf(offer) + 1, align: "right" },
-      { title: "provider", value: ({ name }) => name },
-      { title: "uses", value: ({ about }) => about },
-    ]),
+  printOffers(
+    offers.filter((offer) => COMMON_OFFERS.includes(offer)),
+    offers,
   );
+  for (const [kind, title] of Object.entries(KINDS)) {
+    const names = OTHER_PRESETS.filter((name) => PRESETS[name].kind === kind && !existing.includes(name));
+    if (names.length > 0) print(`${title}: ${names.join(", ")}`);
+  }
   const changes: Change[] = [];
   for (const { name, settle } of await askOffers(asking, offers, existing.length > 0 ? [] : readyNames())) {
     changes.push({ path: ["providers", name], value: await settle(asking) });
@@ -106,31 +59,31 @@ async function askChanges(asking: Interview, existing: string[], asksMemory: boo
   return changes;
 }
 
-/** The providers that need no further answer. */
-function readyNames(): string[] {
-  const keyed = KEYED_PROVIDERS.filter(({ variables }) => variables.some((variable) => process.env[variable]?.trim()));
-  return ["chatgpt", "claude", ...keyed.map(({ name }) => name)];
+function printOffers(shown: readonly Offer[], all: readonly Offer[]): void {
+  print(
+    formatTable(shown, [
+      { title: "", value: (offer) => all.indexOf(offer) + 1, align: "right" },
+      { title: "provider", value: ({ name }) => name },
+      { title: "uses", value: ({ about }) => about },
+    ]),
+  );
 }
 
+/** An answer that is not all names and numbers is a search, after which the question comes again. */
 async function askOffers(asking: Interview, offers: Offer[], suggested: string[]): Promise<Offer[]> {
   const find = (word: string) => offers.find(({ name }, index) => word === name || word === String(index + 1));
   for (;;) {
-    const answer = await asking.ask("Providers to add, by name or number", suggested.join(" "));
+    const answer = await asking.ask(
+      "Providers to add, by name or number, or a word to search for",
+      suggested.join(" "),
+    );
     const words = answer.toLowerCase().match(/[^\s,;，、]+/g) ?? [];
-    const unknown = words.find((word) => !find(word));
-    if (unknown === undefined) return [...new Set(words.flatMap((word) => find(word) ?? []))];
-    notify(`"${unknown}" is not in the list.`);
-  }
-}
-
-async function askKey(asking: Interview, name: string, variable: string): Promise<string> {
-  return (await asking.askSecret(`The key for ${name} (not shown), or Enter to read $${variable}`)) || `$${variable}`;
-}
-
-async function askUrl(asking: Interview, question: string, fallback?: string): Promise<string> {
-  for (;;) {
-    const answer = await asking.ask(question, fallback);
-    if (/^https?:\/\//i.test(answer) && URL.canParse(answer)) return answer;
-    notify("That is not an address. It should begin with http:// or https://.");
+    const unknown = words.filter((word) => !find(word));
+    if (unknown.length === 0) return [...new Set(words.flatMap((word) => find(word) ?? []))];
+    const sought = unknown.join(" ");
+    const presets: string[] = searchPresets(sought);
+    const found = offers.filter(({ name, about }) => presets.includes(name) || holdsWords(`${name} ${about}`, sought));
+    if (found.length > 0) printOffers(found, offers);
+    else notify(`"${sought}" is not in the list.`);
   }
 }

@@ -24,6 +24,24 @@ test("init writes the answers as a config that loads, and names a key from the e
   expect(JSON.parse(read(join(user.home.dir, written.$schema))!).properties).toHaveProperty("providers");
 });
 
+test("init finds a preset by a search, shows a plan's terms, and asks a cloud only for what it needs", async () => {
+  const user = createUser();
+  const env = { ZHIPU_API_KEY: "shared", HF_TOKEN: "for-downloads" };
+  const answers = ["GLM plan", "zai-coding bedrock vertex", "", "eu west", "eu-west-1", "", "acme", "", "n"];
+  const { code, output } = await user.throughline(["init"], { env, input: `${answers.join("\n")}\n` });
+
+  expect(code, output).toBe(0);
+  expect(output).toContain("[chatgpt claude]");
+  expect(output).toMatch(/\d+ +zhipu-coding +Zhipu GLM coding plan/);
+  expect(output).not.toMatch(/\d+ +zai +Z/);
+  expect(output).toContain("for coding tools only");
+  expect(JSON.parse(read(user.home.configFile)!).providers).toEqual({
+    "zai-coding": { preset: "zai-coding", apiKey: "$ZHIPU_API_KEY" },
+    bedrock: { preset: "bedrock", region: "eu-west-1" },
+    vertex: { preset: "vertex", project: "acme", region: "global" },
+  });
+});
+
 test("init adds to a config and keeps its comments", async () => {
   const user = createUser();
   write(
