@@ -5,6 +5,12 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     exclude: ["**/node_modules/**"],
     globalSetup: ["test/support/build.ts", "test/support/shared-postgres.ts", "test/support/install-clients.ts"],
+    // No cloud's library may ask a metadata server for credentials.
+    env: {
+      AWS_EC2_METADATA_DISABLED: "true",
+      METADATA_SERVER_DETECTION: "none",
+      AZURE_TOKEN_CREDENTIALS: "EnvironmentCredential",
+    },
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // The default of one second would make every poll depend on an idle machine.

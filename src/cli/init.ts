@@ -54,7 +54,7 @@ async function askChanges(asking: Interview, existing: string[], asksMemory: boo
   }
   if (asksMemory) {
     const enabled = await asking.confirm("Store conversations in the gateway, so that agents can recall them later?");
-    changes.push({ path: ["memory"], value: { enabled } });
+    changes.push({ path: ["memory"], value: { enabled, brief: enabled } });
   }
   return changes;
 }

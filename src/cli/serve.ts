@@ -1,5 +1,6 @@
 import { removeGatewayRecord, VERSION, writeGatewayRecord } from "../config/home.ts";
 import type { ProviderConfig } from "../config/schema.ts";
+import { KEY_SOURCES } from "../routing/status.ts";
 import { type GatewayNode, type NodeOptions, startNode } from "../server/node.ts";
 import { reachableOrigin } from "./gateway-client.ts";
 import { tuneHeap } from "./heap.ts";
@@ -53,10 +54,11 @@ async function banner({ url, services: { config, store, home } }: GatewayNode): 
   ].join("\n");
 }
 
-function credentialOf({ auth, apiKeys, unusable }: ProviderConfig): string {
+function credentialOf({ auth, apiKeys, keySource, unusable }: ProviderConfig): string {
   if (unusable !== undefined) return `unusable: ${unusable}`;
   switch (auth) {
     case "keys":
+      if (keySource) return KEY_SOURCES[keySource.kind];
       return apiKeys.length === 1 ? "an API key" : `${apiKeys.length} API keys`;
     case "forward":
       return "the client's own login";

@@ -35,13 +35,13 @@ type StoredState = Omit<Entry, "issuer" | "item"> & { readonly item?: StoredItem
 const issuers = new LRUCache<string, Issuer>({ max: 1_000, memoMethod: (json) => JSON.parse(json) });
 
 export function rowOf(key: string, { issuer, item, ...rest }: Entry): LedgerRow {
-  const { provider, protocol, destination, model, account } = issuer;
+  const { provider, protocol, destination, model, account, signer } = issuer;
   // Reasoning goes back from its wire, which holds the seal and the text already.
   const kept = item?.type === "reasoning" ? { ...item, text: [], seal: item.seal && "in wire" } : item;
   const state = JSON.stringify({ ...rest, item: kept && storeItem(kept) } satisfies StoredState);
   return {
     key,
-    issuer: JSON.stringify({ provider, protocol, destination, model, account }),
+    issuer: JSON.stringify({ provider, protocol, destination, model, account, signer }),
     state: state === "{}" ? null : state,
   };
 }

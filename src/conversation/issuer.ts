@@ -9,6 +9,8 @@ export interface Issuer {
   readonly model: string;
   /** An OAuth account's id, a keyed digest of an API key, or a constant where there is no credential. */
   readonly account: string;
+  /** Set where thinking stays valid at every other destination with the same signer. */
+  readonly signer?: "anthropic";
 }
 
 export const nameOf = ({ provider, model }: Issuer): string => `${provider}/${model}`;

@@ -1,5 +1,7 @@
 import { createHmac } from "node:crypto";
+import type { KeySource } from "../config/schema.ts";
 import type { ClientProtocol } from "../conversation/items.ts";
+import type { Pieces } from "../wire/body-write.ts";
 import { type Headers, header } from "../wire/headers.ts";
 import { asFields, asNumber, asString, parseJson } from "../wire/unknown.ts";
 import type { Vendor } from "./vendors.ts";
@@ -17,6 +19,8 @@ export const IDENTITY_HEADERS = [
 export type Account =
   | { readonly kind: "none" | "login"; readonly id: string }
   | { readonly kind: "key"; readonly id: string; readonly key: string }
+  /** Its credential comes from a program or a cloud's sign-in, and changes while the account stays the same. */
+  | { readonly kind: "minted"; readonly id: string; readonly source: KeySource }
   | { readonly kind: "forwarded"; readonly id: string; readonly subscription: boolean };
 
 export const NO_ACCOUNT: Account = { kind: "none", id: "none" };
@@ -26,6 +30,8 @@ export interface Credential {
   readonly headers: Headers;
   /** To be kept out of errors. */
   readonly secret?: string;
+  /** Gives the headers that depend on the finished request. */
+  sign?(request: { url: string; body: Buffer | Pieces; service?: string }): Promise<Headers>;
 }
 
 /** The credential that a client sent for its own vendor. */

@@ -8,9 +8,11 @@ import type { Vendor } from "./vendors.ts";
 const THIS_HOP = new Set([
   ...["host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect", "via"],
   ...["accept-encoding", "cookie", "origin", "referer", "forwarded", "x-real-ip", "idempotency-key", "http2-settings"],
+  // It would choose which Google Cloud project pays.
+  "x-goog-user-project",
   ...IDENTITY_HEADERS,
 ]);
-const THIS_HOP_PREFIX = /^(content-|proxy-|sec-|cf-|x-forwarded-|x-throughline-|x-amzn-oidc-|x-auth-request-)/;
+const THIS_HOP_PREFIX = /^(content-|proxy-|sec-|cf-|x-forwarded-|x-throughline-|x-amz-|x-amzn-oidc-|x-auth-request-)/;
 
 /** Members of a list that speak of the client's login or of its socket. */
 const BETAS = [

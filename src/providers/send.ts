@@ -7,7 +7,9 @@ import { applyNativeRules } from "../protocols/responses/native.ts";
 import { writeBody } from "../wire/body-write.ts";
 import { header } from "../wire/headers.ts";
 import { type WritableObject, writeJson } from "../wire/json-write.ts";
+import type { Carrier, Outgoing } from "./clouds/carrier.ts";
 import { type Account, type Credential, forwardedCredential, keyCredential } from "./credentials.ts";
+import type { KeySources } from "./key-sources/key-sources.ts";
 import type { Logins } from "./logins.ts";
 import { requestHeaders } from "./request-headers.ts";
 import type { SendContext, UpstreamReply } from "./target.ts";
@@ -29,6 +31,7 @@ export type OnPayload = (
 export interface Connections {
   readonly transport: Transport;
   readonly logins: Logins;
+  readonly keySources: KeySources;
   readonly onPayload?: OnPayload;
 }
 
@@ -38,34 +41,55 @@ interface Endpoint extends Connections {
   readonly account: Account;
   readonly issuer: Issuer;
   readonly codec: UpstreamCodec;
+  readonly carrier: Carrier;
   readonly timeouts: Config["timeouts"];
 }
 
 export async function send(endpoint: Endpoint, encoded: EncodedRequest, context: SendContext): Promise<UpstreamReply> {
-  const { provider, vendor, account, onPayload } = endpoint;
+  const { provider, account, carrier, onPayload } = endpoint;
   const credential = await credentialFor(endpoint, context);
   let request = onPayload ? { ...encoded, body: await editPayload(onPayload, encoded, endpoint.issuer) } : encoded;
   if (provider.native) request = applyNativeRules(request, { turnScoped: provider.turnScoped, turn: context.turn });
 
+  const plain = withHeaders(request, endpoint, credential, context);
+  const { path, headers, body: members } = carrier.wrap?.(plain) ?? plain;
+  const url = joinUrl(carrier.baseUrl ?? provider.baseUrl, path);
+  const body = writeBody(members);
+  const reply = await endpoint.transport.request({
+    party: `provider "${provider.name}"`,
+    method: "POST",
+    url,
+    headers: credential.sign
+      ? { ...headers, ...(await credential.sign({ url, body, service: carrier.service })) }
+      : headers,
+    body,
+    timeouts: endpoint.timeouts,
+    signal: context.signal,
+  });
+  if (reply.status >= 200 && reply.status < 300) return carrier.unwrap?.(reply) ?? reply;
+
+  if (reply.status === 401 && account.kind === "login" && credential.secret) endpoint.logins.refused(credential.secret);
+  const failure = await refusalOf(endpoint, reply, credential);
+  if (failure.kind === "unauthenticated" && account.kind === "minted") {
+    endpoint.keySources.refused(provider, account.source, credential);
+  }
+  throw new FailureError(failure);
+}
+
+function withHeaders(
+  request: EncodedRequest,
+  endpoint: Endpoint,
+  credential: Credential,
+  context: SendContext,
+): Outgoing {
+  const { provider, vendor } = endpoint;
   const client = context.clientProtocol === vendor.protocol ? context.clientHeaders : undefined;
-  const forwarded = account.kind === "forwarded";
+  const forwarded = endpoint.account.kind === "forwarded";
   const headers = requestHeaders({ provider, vendor, credential, forwarded, client, codec: request.headers });
   headers["content-type"] = "application/json";
   headers.accept ??= request.unary ? "application/json" : "text/event-stream";
   if (vendor.threadHeader) headers[vendor.threadHeader] ??= encodeURIComponent(context.thread.toWellFormed());
-
-  const reply = await endpoint.transport.request({
-    party: `provider "${provider.name}"`,
-    method: "POST",
-    url: joinUrl(provider.baseUrl, request.path),
-    headers,
-    body: writeBody(request.body),
-    timeouts: endpoint.timeouts,
-    signal: context.signal,
-  });
-  if (reply.status >= 200 && reply.status < 300) return reply;
-  if (reply.status === 401 && account.kind === "login" && credential.secret) endpoint.logins.refused(credential.secret);
-  throw new FailureError(await refusalOf(endpoint, reply, credential));
+  return { path: request.path, headers, body: request.body };
 }
 
 function credentialFor(endpoint: Endpoint, context: SendContext): Credential | Promise<Credential> {
@@ -79,6 +103,8 @@ function credentialFor(endpoint: Endpoint, context: SendContext): Credential | P
       return forwardedCredential(context.clientHeaders);
     case "login":
       return endpoint.logins.credential(endpoint.provider, account.id, context.signal);
+    case "minted":
+      return endpoint.keySources.credential(endpoint.provider, account.source, context.signal);
   }
 }
 

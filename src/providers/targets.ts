@@ -4,6 +4,7 @@ import type { Config, ProviderConfig } from "../config/schema.ts";
 import type { ClientProtocol, Protocol } from "../conversation/items.ts";
 import type { UpstreamCodec } from "../protocols/codec.ts";
 import { modelFacts } from "./catalogue.ts";
+import { carrierOf } from "./clouds/carriers.ts";
 import type { Account } from "./credentials.ts";
 import { endpointOf } from "./endpoints.ts";
 import { isLocalServer, LocalServers, type ServedModel } from "./facts/local-servers.ts";
@@ -13,7 +14,7 @@ import { messagesUpstreamFor } from "./quirks/messages.ts";
 import { responsesUpstreamFor } from "./quirks/responses.ts";
 import { type Connections, send } from "./send.ts";
 import type { QuirkQuery, Target } from "./target.ts";
-import { isCodingPlan, isOfficial, vendorOf } from "./vendors.ts";
+import { isCodingPlan, isOfficial, signsAsAnthropic, vendorOf } from "./vendors.ts";
 
 const CODECS: Record<Protocol, (query: QuirkQuery) => UpstreamCodec> = {
   responses: responsesUpstreamFor,
@@ -72,8 +73,13 @@ export class Targets {
     const { name, type, preset, native } = provider;
     const vendor = vendorOf(provider);
     const facts = { ...(await modelFacts(provider, id, served)), id: vendor.spell?.(id) ?? id };
-    const codec = CODECS[vendor.protocol]({ type, preset, native, official: isOfficial(provider), model: facts });
-    const destination = hash("sha256", provider.baseUrl).slice(0, 16);
+    const signer = signsAsAnthropic(provider) ? ("anthropic" as const) : undefined;
+    // A Foundry deployment or a Bedrock profile is a Claude, whatever it is called.
+    const official = isOfficial(provider) || signer !== undefined || (preset === "foundry" && type === "anthropic");
+    const plain = CODECS[vendor.protocol]({ type, preset, native, official, model: facts });
+    const carrier = carrierOf(provider, facts.id);
+    const codec = carrier.fit?.(plain) ?? plain;
+    const destination = hash("sha256", carrier.baseUrl ?? provider.baseUrl).slice(0, 16);
     const targets = new LRUCache<string, Target>({ max: MAX_ACCOUNTS });
     const { contextWindow } = facts;
     const isPlan = vendor.subscription || isCodingPlan(provider);
@@ -82,8 +88,17 @@ export class Targets {
       const key = `${account.kind} ${account.id}`;
       const known = targets.get(key);
       if (known) return known;
-      const issuer = { provider: name, protocol: vendor.protocol, destination, model: id, account: account.id };
-      const endpoint = { ...this.#connections, timeouts: this.#timeouts, provider, vendor, account, issuer, codec };
+      const issuer = { provider: name, protocol: vendor.protocol, destination, model: id, account: account.id, signer };
+      const endpoint = {
+        ...this.#connections,
+        timeouts: this.#timeouts,
+        provider,
+        vendor,
+        account,
+        issuer,
+        codec,
+        carrier,
+      };
       const target: Target = {
         issuer,
         native,

@@ -1,6 +1,8 @@
 import { PRESETS, type Preset, type ProviderType, VENDOR_URLS } from "../config/presets.ts";
 import type { ProviderConfig } from "../config/schema.ts";
 import type { Protocol } from "../conversation/items.ts";
+import { bedrockName } from "./clouds/bedrock.ts";
+import { vertexName } from "./clouds/vertex.ts";
 
 /** How providers differ outside the body. What differs inside it is in `quirks/`. */
 export interface Vendor {
@@ -81,8 +83,20 @@ const BY_PRESET: Partial<Record<Preset, Partial<Vendor>>> = {
   "volcengine-coding": { ...BEARER, family: /^(doubao|ark)-/, catalogue: "volcengine" },
   "xiaomi-tokens": MIMO,
   "opencode-go": OPENCODE,
-  bedrock: { ...BEARER, family: /^((\w+\.)?anthropic\.)?claude-/, catalogue: "aws", modelsPath: undefined },
-  vertex: { family: /^(claude|gemini)-/, catalogue: "vertex", modelsPath: undefined },
+  bedrock: {
+    ...BEARER,
+    family: /^((\w+\.)?anthropic\.)?claude-/,
+    catalogue: "aws",
+    modelsPath: undefined,
+    spell: bedrockName,
+  },
+  vertex: {
+    family: /^(claude|gemini)-/,
+    catalogue: "vertex",
+    keyHeader: "x-goog-api-key",
+    modelsPath: undefined,
+    spell: vertexName,
+  },
   foundry: { family: /^claude-/, catalogue: "anthropic", modelsPath: undefined },
   // Its model names are those of the user's deployments.
   azure: { keyHeader: "api-key", catalogue: "azure" },
@@ -118,6 +132,16 @@ export function vendorOf(provider: ProviderConfig): Vendor {
 /** Whether a monthly fee pays for its keys, and not a price per token. MiniMax has both at one address. */
 export function isCodingPlan({ preset }: ProviderConfig): boolean {
   return preset !== undefined && PRESETS[preset].kind === "plan" && BY_PRESET[preset] !== MINIMAX;
+}
+
+/**
+ * Whether Anthropic documents that thinking which is signed here is valid at each of the others:
+ * https://platform.claude.com/docs/en/build-with-claude/thinking. It does not for Foundry.
+ */
+export function signsAsAnthropic(provider: ProviderConfig): boolean {
+  const { type, preset } = provider;
+  if (type !== "anthropic") return false;
+  return isOfficial(provider) || preset === "anthropic" || preset === "bedrock" || preset === "vertex";
 }
 
 export function isOfficial({ type, baseUrl }: ProviderConfig): boolean {

@@ -4,6 +4,7 @@ import type { Protocol } from "../conversation/items.ts";
 import { codexCatalogue } from "../protocols/responses/catalogue.ts";
 import { cataloguedModels, modelFacts } from "../providers/catalogue.ts";
 import { clientCredential, forwardedCredential, keyAccountId } from "../providers/credentials.ts";
+import { endpointOf } from "../providers/endpoints.ts";
 import { suitsAgents } from "../providers/facts/agent-models.ts";
 import { isLocalServer, LocalServers } from "../providers/facts/local-servers.ts";
 import type { Connections } from "../providers/send.ts";
@@ -51,7 +52,7 @@ export interface ListQuery {
   readonly allowedModels?: readonly string[];
 }
 
-interface Context extends Pick<Connections, "transport" | "logins"> {
+interface Context extends Pick<Connections, "transport" | "logins" | "keySources"> {
   readonly pools: Pools;
   readonly salt: string;
 }
@@ -90,7 +91,7 @@ export class ModelList {
     if (first === undefined) throw new Error("A route has no target.");
     // An agent is about to start on it, and must know the window that it will really get.
     await this.#servers.about(first.provider, first.model, { load: true });
-    const { protocol } = vendorOf(first.provider);
+    const { protocol } = vendorOf(endpointOf(first.provider, first.model));
     return { provider: first.provider.name, model: first.model, protocol, ...(await this.#traitsOf(config, route)) };
   }
 
@@ -120,7 +121,8 @@ export class ModelList {
   }
 
   async #ask(provider: ProviderConfig, records: PoolRecords, headers: Headers): Promise<UpstreamModel[] | undefined> {
-    const { transport, logins, salt } = this.#context;
+    const { transport, logins, keySources, salt } = this.#context;
+    if (vendorOf(provider).modelsPath === undefined) return undefined;
     const client = forwardsLogin(provider, records) ? clientCredential(headers) : null;
     // A model list has no protocol to tell whose key this is. Only a login says which vendor it is for.
     if (client !== null && (client?.login !== vendorOf(provider).protocol || provider.type === "openai"))
@@ -131,7 +133,8 @@ export class ModelList {
 
     const ask = async () => {
       const signal = AbortSignal.timeout(ASK_MS);
-      const own = login ? await logins.credential(provider, login.id, signal) : provider.apiKeys[0];
+      const minted = provider.keySource && (await keySources.credential(provider, provider.keySource, signal));
+      const own = login ? await logins.credential(provider, login.id, signal) : (minted ?? provider.apiKeys[0]);
       return listUpstreamModels(transport, provider, client ? forwardedCredential(headers) : own, signal);
     };
     let asked = this.#asked.get(key);

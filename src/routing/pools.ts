@@ -18,9 +18,11 @@ export class Pools {
   readonly #writes = new Set<Promise<unknown>>();
   #cached: { at: number; records: Promise<PoolRecords> } | undefined;
 
-  readonly #keys = memoize((provider: ProviderConfig): Account[] =>
-    provider.apiKeys.map((key) => ({ kind: "key", key, id: keyAccountId(this.#store.salt, key) })),
-  );
+  readonly #keys = memoize(({ apiKeys, keySource: source }: ProviderConfig): Account[] => {
+    const idOf = (secret: string) => keyAccountId(this.#store.salt, secret);
+    if (source !== undefined) return [{ kind: "minted", source, id: idOf(JSON.stringify(source)) }];
+    return apiKeys.map((key) => ({ kind: "key", key, id: idOf(key) }));
+  });
 
   constructor(store: Store, now: () => number) {
     this.#store = store;

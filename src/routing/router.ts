@@ -88,7 +88,7 @@ export class Router {
         if (failure) obstacles.push({ failure });
       }
       if (accounts.length === 0) continue;
-      const model = await this.#targets.model(provider, candidate.model);
+      const model = await this.#targets.model(provider, candidate.model, query.protocol);
       options.set(nameOf(candidate), { candidate, accounts, model });
     }
     return new Plan(this.#context, query, roomy([...options.values()], query), obstacles, records);

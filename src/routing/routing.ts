@@ -1,5 +1,6 @@
 import type { Config } from "../config/schema.ts";
 import { memoize } from "../conversation/memoize.ts";
+import { KeySources } from "../providers/key-sources/key-sources.ts";
 import { Logins } from "../providers/logins.ts";
 import type { Tokens } from "../providers/oauth.ts";
 import type { OnPayload } from "../providers/send.ts";
@@ -15,7 +16,7 @@ import { type ProviderStatus, providerStatus } from "./status.ts";
 export interface RoutingOptions {
   readonly store: Store;
   readonly spentToday: SpentToday;
-  /** For the proxy variables. */
+  /** For the proxy variables, the clouds' credentials and `apiKeyCommand`. */
   readonly env?: NodeJS.ProcessEnv;
   readonly now?: () => number;
   readonly onPayload?: OnPayload;
@@ -42,8 +43,9 @@ export function createRouting({ store, spentToday, env, onPayload, now: clock = 
   const now = () => Math.floor(clock());
   const transport = createTransport(env);
   const logins = new Logins({ store, transport, now });
+  const keySources = new KeySources(env, now);
   const pools = new Pools(store, now);
-  const shared = { transport, logins, pools, salt: store.salt };
+  const shared = { transport, logins, keySources, pools, salt: store.salt };
   const list = new ModelList(shared);
   const listed = (config: Config) => list.names(config);
   const context = { ...shared, onPayload, spentToday, now, listed };
@@ -66,6 +68,7 @@ export function createRouting({ store, spentToday, env, onPayload, now: clock = 
     removeAccount: (key) => store.removeAccount(key).finally(() => pools.invalidate()),
     reset: (scope) => pools.reset(scope),
     async close() {
+      keySources.close();
       await logins.close();
       await Promise.all([pools.close(), transport.close()]);
     },

@@ -11,6 +11,13 @@ export const ADMIN_TOKEN = "admin-token-of-the-tests";
 const SECRET_KEY = "5e".repeat(32);
 export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
+/** The clouds' libraries would otherwise look for credentials at link-local addresses. */
+const NO_METADATA_SERVERS = {
+  AWS_EC2_METADATA_DISABLED: "true",
+  METADATA_SERVER_DETECTION: "none",
+  AZURE_TOKEN_CREDENTIALS: "EnvironmentCredential",
+};
+
 export interface Setup {
   /** An existing home, which is then not removed. Two gateways on one home share its SQLite file. */
   home?: string;
@@ -32,7 +39,15 @@ function prepare(config: ConfigInput | undefined, setup: Setup) {
   const home = setup.home ?? mkdtempSync(join(tmpdir(), "throughline-home-"));
   const { PATH, SystemRoot } = process.env;
   const secrets = { THROUGHLINE_ADMIN_TOKEN: ADMIN_TOKEN, THROUGHLINE_SECRET_KEY: SECRET_KEY };
-  const env = { PATH, SystemRoot, HOME: home, THROUGHLINE_HOME: home, ...secrets, ...setup.env };
+  const env = {
+    PATH,
+    SystemRoot,
+    HOME: home,
+    THROUGHLINE_HOME: home,
+    ...NO_METADATA_SERVERS,
+    ...secrets,
+    ...setup.env,
+  };
   const configure = (next?: ConfigInput) =>
     next && writeFileSync(join(home, "config.json"), JSON.stringify(next, null, 2));
   configure(config);

@@ -1,7 +1,11 @@
+import { PRESETS } from "../../config/presets.ts";
 import type { Config, ProviderConfig } from "../../config/schema.ts";
 import { FailureError } from "../../conversation/failure.ts";
+import type { Credential } from "../../providers/credentials.ts";
+import { KeySources } from "../../providers/key-sources/key-sources.ts";
 import { createTransport, type Transport } from "../../providers/transport.ts";
 import { listUpstreamModels } from "../../providers/upstream-models.ts";
+import { vendorOf } from "../../providers/vendors.ts";
 import type { ProviderStatus } from "../../routing/status.ts";
 import type { GatewayClient } from "../gateway-client.ts";
 import { readProviders, troublesOf } from "../provider-status.ts";
@@ -47,13 +51,24 @@ function checkStanding({ unusable }: ProviderConfig, report: ProviderStatus | un
 }
 
 /** Adds the names that the provider gives to `listed`. */
-function probeKeys(
+async function probeKeys(
   transport: Transport,
   provider: ProviderConfig,
   listed: Set<string>,
   signal: AbortSignal,
 ): Promise<Verdict[]> {
-  const keys = provider.apiKeys.length > 0 ? provider.apiKeys : [undefined];
+  const minted = await mint(provider, signal);
+  if (minted && "state" in minted) return [minted];
+  if (vendorOf(provider).modelsPath === undefined) {
+    const held = minted ? "Signed in. " : "";
+    return [
+      note(
+        `${held}It has no list of models, so its address is unproven.`,
+        `Try \`throughline probe ${provider.name}/MODEL\`.`,
+      ),
+    ];
+  }
+  const keys = provider.apiKeys.length > 0 ? provider.apiKeys : [minted];
   return Promise.all(
     keys.map(async (key, index) => {
       const verdict = await listUpstreamModels(transport, provider, key, signal).then(
@@ -68,7 +83,25 @@ function probeKeys(
   );
 }
 
-function judgeFailure({ auth, models }: ProviderConfig, error: unknown): Verdict {
+/** Only here, on the user's own terminal, are a program's or a library's words shown. */
+async function mint(provider: ProviderConfig, signal: AbortSignal): Promise<Credential | Verdict | undefined> {
+  if (provider.keySource === undefined) return undefined;
+  const sources = new KeySources();
+  try {
+    return await sources.credential(provider, provider.keySource, signal);
+  } catch (error) {
+    if (signal.aborted) return fault("No credential came in time.", "Sign in, or run its `apiKeyCommand` by hand.");
+    const { cause } = error as Error;
+    return fault(
+      messageOf(error),
+      cause === undefined ? "Run it by hand." : `It says: ${messageOf(cause).slice(0, 500)}`,
+    );
+  } finally {
+    sources.close();
+  }
+}
+
+function judgeFailure({ auth, models, preset, baseUrl }: ProviderConfig, error: unknown): Verdict {
   const message = messageOf(error);
   switch (error instanceof FailureError ? error.failure.kind : undefined) {
     case "unauthenticated":
@@ -78,7 +111,8 @@ function judgeFailure({ auth, models }: ProviderConfig, error: unknown): Verdict
       return ok("Reachable. It takes a login, which only a real turn can try.");
     case "not_found":
     case "malformed_reply":
-      if (models.size > 0) return note("Reachable. It lists no models, so its address and key are unproven.");
+      if (models.size > 0 || (preset && PRESETS[preset].kind === "plan" && PRESETS[preset].baseUrl === baseUrl))
+        return note("Reachable. It lists no models, so its address and key are unproven.");
       return fault(message, "Check `baseUrl`, above all its /v1. If the server has no list, name its `models`.");
     case "unreachable":
     case "timeout":

@@ -32,10 +32,11 @@ const MODELS: readonly [RegExp, Traits][] = [
   [/-pro\b/, { ...GEMINI_3, thinking: { levels: ["low", "medium", "high"] } }],
 ];
 
-export function geminiUpstreamFor({ model }: QuirkQuery): UpstreamCodec {
+export function geminiUpstreamFor({ model, preset }: QuirkQuery): UpstreamCodec {
   const traits = MODELS.find(([pattern]) => pattern.test(model.id))?.[1] ?? GEMINI_3;
   return createGeminiUpstream({
     ...traits,
+    callIds: traits.callIds && preset !== "vertex",
     // Gemini's own model list puts this before every name.
     model: model.id.replace(/^models\//, ""),
     maxOutputTokens: model.maxOutputTokens ?? traits.maxOutputTokens,

@@ -96,6 +96,12 @@ export const MEND_ROWS: MendRow[] = [
     ],
   },
 
+  // "Extra inputs are not permitted". The scope of a cache is a beta that neither cloud has.
+  { protocols: ["messages"], servers: ["bedrock", "vertex"], mends: omit("system[].cache_control.scope") },
+  { protocols: ["messages"], servers: ["bedrock", "fireworks"], mends: omit("tools[].eager_input_streaming") },
+  // Codex's search tool has a switch that xAI's lacks.
+  { protocols: ["responses"], servers: ["xai"], mends: omit("tools[].external_web_access") },
+
   // xAI's reasoning models: "Argument not supported on this model: stop"
   {
     protocols: ["chat"],
