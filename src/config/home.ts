@@ -3,6 +3,7 @@ import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, rmSync, wri
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { holdSecrets } from "./held-secrets.ts";
 import { hasErrorCode, readFileIfPresent, replaceFile, writing } from "./write-file.ts";
 
 /** The same folder whether this file runs from src/, from dist/ or from the command's bundle. */
@@ -71,6 +72,7 @@ export function readOrCreateSecret(path: string, generate: () => string): string
   }
   const secret = readFileSync(path, "utf8").trim();
   if (!secret) throw new Error(`${path} is empty. Restore it, or delete it to have a new one made.`);
+  holdSecrets(secret);
   return secret;
 }
 

@@ -1,5 +1,6 @@
 import { asFields } from "../wire/unknown.ts";
 import { parseAsMeant } from "./as-meant.ts";
+import { holdSecretsOf } from "./held-secrets.ts";
 import { ConfigError, describeMistake, type KeyPath, type Mistake, mistakesOf } from "./mistakes.ts";
 import { detectProviders } from "./presets.ts";
 import { expand, type Findings } from "./provider-reader.ts";
@@ -36,6 +37,7 @@ export function resolveConfig(
   };
   findings.mistakes.push(...brokenNames(config));
   if (findings.mistakes.length > 0) throw refusal(findings.mistakes);
+  holdSecretsOf(config);
   return { ...config, warnings: findings.warnings.map(describe) };
 }
 

@@ -1,6 +1,6 @@
 import { type Item, type Message, type Part, type ToolCall, textOf } from "../conversation/items.ts";
 import type { MemoryRole, NewMemory } from "../store/records/memory.ts";
-import { asFields } from "../wire/unknown.ts";
+import { asFields, parseJson } from "../wire/unknown.ts";
 import { redactSecrets } from "./redact.ts";
 import { opensCommand, type Said, saidInToolResult, saidInUserMessage } from "./speakers.ts";
 
@@ -52,12 +52,13 @@ function isCommandTemplate(message: Message): boolean {
 /** Arguments are unescaped, so that the code in them reads as code, however a client spaces its JSON. */
 function describeCall({ name, kind, input }: ToolCall): string {
   const text = String(input);
+  const fields = kind === "custom" ? undefined : asFields(parseJson(text || "{}"));
+  if (fields === undefined) return `${name}\n${text}`;
   try {
-    const fields = kind === "custom" ? undefined : asFields(JSON.parse(text || "{}"));
-    if (fields === undefined) return `${name}\n${text}`;
     const show = (value: unknown) => (typeof value === "string" ? `"${value}"` : JSON.stringify(value));
     return [name, ...Object.entries(fields).map(([key, value]) => `${key}=${show(value)}`)].join("\n");
   } catch {
+    // Nested too deeply to be written again.
     return `${name}\n${text}`;
   }
 }

@@ -1,9 +1,10 @@
-const MARK = "[redacted]";
+import { REDACTED as MARK, withoutHeldSecrets } from "../config/held-secrets.ts";
 
 const PRIVATE_KEY =
   /-----BEGIN [A-Z ]{0,32}PRIVATE KEY[A-Z ]{0,8}-----(?:[\s\S]{0,8192}?-----END [A-Z ]{0,52}-----|[\s\S]{0,8192})/g;
 
 const KEY_FORMATS = [
+  /tlk_[\w-]{16}/, // a client key of ours
   /sk-[\w-]{16}/, // OpenAI, Anthropic, OpenRouter, DeepSeek
   /[sr]k_(?:live|test)_\w{16}/, // Stripe
   /gh[pousr]_\w{20}|github_pat_\w{20}|glpat-[\w-]{16}/,
@@ -14,7 +15,7 @@ const KEY_FORMATS = [
   /eyJ[\w-]{8,4096}\.[\w-]{8,16384}\./, // JSON Web Token
 ];
 const KEY = new RegExp(
-  `(?:(?<![\\w-])|(?<=\\\\[nrt]))(?:${KEY_FORMATS.map((format) => format.source).join("|")})[\\w-]*`,
+  `(?:(?<![\\w-])|(?<=\\\\[nrt]|\\x1b\\[[\\d;]{0,16}m))(?:${KEY_FORMATS.map((format) => format.source).join("|")})[\\w-]*`,
   "g",
 );
 
@@ -46,9 +47,9 @@ function redactAssignment(
   return isLiteral(bare, separator) ? name + MARK : whole;
 }
 
-/** Replaces what looks like a credential: known key formats, and values whose name or position gives them away. */
+/** Replaces the gateway's own secrets, known key formats, and values whose name or position gives them away. */
 export function redactSecrets(text: string): string {
-  return text
+  return withoutHeldSecrets(text)
     .replace(PRIVATE_KEY, MARK)
     .replace(KEY, MARK)
     .replace(URL_PASSWORD, `$1${MARK}`)

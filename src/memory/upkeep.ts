@@ -1,4 +1,5 @@
 import { batchesOf } from "../store/operations/memory-rows.ts";
+import { paced } from "../store/pacing.ts";
 import type { MemoryScope } from "../store/records/memory.ts";
 import { DAY_MS } from "../store/records/usage.ts";
 
@@ -27,7 +28,7 @@ export async function forget(store: UpkeepStore, tenant: string, selection: Sele
   const everywhere = "ids" in selection || selection.containing !== undefined;
   let forgotten = 0;
   for (const ids of batchesOf(await select(store, tenant, selection), BATCH)) {
-    forgotten += await store.forgetMemories({ tenant, ids, everywhere });
+    forgotten += await paced(() => store.forgetMemories({ tenant, ids, everywhere }));
   }
   return forgotten;
 }
@@ -53,7 +54,7 @@ export function oldestKept({ maxAgeDays }: { maxAgeDays: number }, now: number):
 export async function pruneMemory(store: UpkeepStore, caps: { maxBytes: number; maxAgeDays: number }, now: number) {
   const limits = { before: oldestKept(caps, now), maxBytes: caps.maxBytes };
   let pruned = 0;
-  for (let batch = 1; batch > 0; pruned += batch) batch = await store.pruneMemories(limits);
+  for (let batch = 1; batch > 0; pruned += batch) batch = await paced(() => store.pruneMemories(limits));
   while ((await store.pruneNotes({ before: limits.before })) > 0);
   return pruned;
 }

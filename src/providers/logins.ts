@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import { holdSecrets } from "../config/held-secrets.ts";
 import type { ProviderConfig } from "../config/schema.ts";
 import { FailureError } from "../conversation/failure.ts";
 import type { AccountKey, StoredAccount } from "../store/records/accounts.ts";
@@ -134,15 +135,28 @@ export class Logins {
     const account = await this.#deps.store.readAccount(key);
     if (account === undefined || account.needsLogin) throw loginNeeded(account ?? { ...key, label: key.id });
     try {
-      return { account, tokens: JSON.parse(this.#deps.store.secrets.decrypt(account.secret, purposeOf(key))) };
+      return { account, tokens: tokensOf(this.#deps.store, account) };
     } catch (error) {
       throw new FailureError({ kind: "unauthenticated", code: LOGIN_FAILED, message: (error as Error).message });
     }
   }
 
   #encrypt(key: AccountKey, tokens: Tokens): string {
+    holdSecrets(tokens.accessToken, tokens.refreshToken);
     return this.#deps.store.secrets.encrypt(JSON.stringify(tokens), purposeOf(key));
   }
+}
+
+function tokensOf({ secrets }: Pick<Store, "secrets">, account: StoredAccount): Tokens {
+  const tokens: Tokens = JSON.parse(secrets.decrypt(account.secret, purposeOf(account)));
+  holdSecrets(tokens.accessToken, tokens.refreshToken);
+  return tokens;
+}
+
+/** So that a login is redacted before it has been used. One that cannot be read is reported when it is. */
+export async function holdStoredLogins(store: Store): Promise<void> {
+  const pools = await store.readPools({ now: Date.now() }).catch(() => undefined);
+  await Promise.allSettled(pools?.accounts.map(async (account) => tokensOf(store, account)) ?? []);
 }
 
 export function loginNeeded({ provider, label }: { provider: string; label: string }): FailureError {

@@ -3,16 +3,17 @@ import type { TurnInput } from "../turn/ports.ts";
 import type { Body } from "../wire/body.ts";
 import { admitted } from "./admission.ts";
 import { readChunks, withJoined } from "./body/read.ts";
+import type { Claim } from "./capacity.ts";
 import type { Exchange } from "./exchange.ts";
 import { httpSink, respondJson } from "./reply.ts";
 
 /** Makes a turn's request of a body. A route that keeps state of its own adds to it here. */
-export type Prepare = (body: Body) => Promise<Pick<TurnInput, "client" | "beforeEnd" | "isIdTaken">>;
+export type Prepare = (body: Body, claim: Claim) => Promise<Pick<TurnInput, "client" | "beforeEnd" | "isIdTaken">>;
 
 export function serveTurn(exchange: Exchange, codec: ClientCodec, prepare?: Prepare): Promise<void> {
   const { services, id, caller, response } = exchange;
-  return withBody(exchange, codec, async (body, signal) => {
-    const prepared = prepare ? await prepare(body) : { client: codec.decode(body, caller.headers) };
+  return withBody(exchange, codec, async (body, signal, claim) => {
+    const prepared = prepare ? await prepare(body, claim) : { client: codec.decode(body, caller.headers) };
     await services.turns.run({ ...prepared, id, caller, codec, signal, sink: httpSink(response) });
   });
 }
@@ -25,13 +26,17 @@ export function serveTokenCount(exchange: Exchange, codec: ClientCodec): Promise
   });
 }
 
-function withBody(exchange: Exchange, codec: ClientCodec, use: (body: Body, signal: AbortSignal) => Promise<void>) {
+function withBody(
+  exchange: Exchange,
+  codec: ClientCodec,
+  use: (body: Body, signal: AbortSignal, claim: Claim) => Promise<void>,
+) {
   const { services, caller, request, response } = exchange;
   const left = new AbortController();
   response.once("close", () => response.writableFinished || left.abort());
   return admitted(services, exchange, async (claim) => {
     const chunks = await readChunks(request, claim);
     const body = withJoined(chunks, (bytes) => services.histories.parse(bytes, codec.historyKey, caller));
-    await use(body, left.signal);
+    await use(body, left.signal, claim);
   });
 }

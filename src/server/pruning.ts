@@ -1,4 +1,5 @@
 import { pruneMemory } from "../memory/upkeep.ts";
+import { drain } from "../store/pacing.ts";
 import { DAY_MS } from "../store/records/usage.ts";
 import { RESPONSE_LIFETIME_MS } from "./responses/stored.ts";
 import type { Services } from "./services.ts";
@@ -9,11 +10,13 @@ const EVERY_MS = 3_600_000;
 
 type Parts = Pick<Services, "store" | "config" | "observer" | "now">;
 
-/** Each removes a batch of what has expired, small enough not to hold up commits, and resolves to its size. */
+/** Each does a batch of upkeep, small enough not to hold up commits, and resolves to its size. */
 const PRUNERS: readonly ((parts: Parts, now: number) => Promise<number>)[] = [
   ({ store }, now) => store.pruneLedger({ before: now - LEDGER_DAYS * DAY_MS }),
   ({ store }, now) => store.pruneThreads({ before: now - LEDGER_DAYS * DAY_MS }),
   ({ store }, now) => store.pruneResponses({ before: now - RESPONSE_LIFETIME_MS }),
+  ({ store }, now) => store.pruneResponseIds({ before: now - LEDGER_DAYS * DAY_MS }),
+  ({ store }) => store.indexMemories(),
   ({ store, config }, now) => pruneMemory(store, config.current().memory, now),
 ];
 
@@ -21,7 +24,7 @@ const PRUNERS: readonly ((parts: Parts, now: number) => Promise<number>)[] = [
 export async function prune(parts: Parts, signal?: AbortSignal): Promise<void> {
   for (const pruner of PRUNERS) {
     try {
-      while (!signal?.aborted && (await pruner(parts, parts.now())) > 0);
+      await drain(() => pruner(parts, parts.now()), signal);
     } catch (error) {
       if (!signal?.aborted) parts.observer.log.warn("Expired rows could not be removed.", { error });
     }

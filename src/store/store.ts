@@ -1,15 +1,18 @@
 import { type Database, type Operations, operationNamed, operationNames } from "./database.ts";
+import type { Commit } from "./operations/commit.ts";
+import { isIndexedLater } from "./operations/memory-terms.ts";
+import { drain } from "./pacing.ts";
 import { Readiness } from "./readiness.ts";
 import { createSecrets, type Secrets } from "./secrets.ts";
 import type { Operation } from "./sql.ts";
 
 type Method<Of> = Of extends Operation<infer Input, infer Output> ? (input: Input) => Promise<Output> : never;
 
+type Methods = { readonly [Name in keyof Operations]: Method<Operations[Name]> };
+
 /** Every operation as a method. One that finds the store down, full or damaged rejects as `unavailable`. */
-export type Store = { readonly [Name in keyof Operations]: Method<Operations[Name]> } & Pick<
-  Database,
-  "dialect" | "location" | "close"
-> & {
+export type Store = Methods &
+  Pick<Database, "dialect" | "location" | "close"> & {
     /** Random, and the same for every node of this store: the key of digests that identify API keys. */
     readonly salt: string;
     readonly secrets: Secrets;
@@ -49,14 +52,24 @@ function storeOf(database: Database, salt: string, secrets: Secrets): Store {
     readiness.noteFailedWrite(error);
     throw error;
   };
-  const methods = operationNames.map((name) => [
-    name,
-    operationNamed(name).mode === "write"
-      ? (input: unknown) => execute(name, input).catch(noted)
-      : (input: unknown) => execute(name, input),
-  ]);
+  const methods = Object.fromEntries(
+    operationNames.map((name) => [
+      name,
+      operationNamed(name).mode === "write"
+        ? (input: unknown) => execute(name, input).catch(noted)
+        : (input: unknown) => execute(name, input),
+    ]),
+  ) as Methods;
+  let indexing = Promise.resolve();
   return {
-    ...Object.fromEntries(methods),
+    ...methods,
+    async commitTurn(commit: Commit) {
+      const result = await methods.commitTurn(commit);
+      // What a failure or a stop leaves unindexed is found by the next round of pruning.
+      if (isIndexedLater(commit.changes.memories))
+        indexing = indexing.then(() => drain(methods.indexMemories)).catch(() => {});
+      return result;
+    },
     ...{ dialect, location, close, salt, secrets },
     ping: () => readiness.check(),
     requireReady: () => readiness.require(),

@@ -1,6 +1,7 @@
 import { invalidRequest } from "../conversation/failure.ts";
 import { Json, missing } from "./json.ts";
 import { OPEN_ARRAY, OPEN_OBJECT, Scanner, type Tape } from "./json-scan.ts";
+import { LIMITS, tooMany, tooManyEntries } from "./limits.ts";
 
 /** New entries share a block of memory up to this size. Any one of them keeps it all alive. */
 const BLOCK_BYTES = 32 * 1024;
@@ -51,7 +52,8 @@ export function parseBody(bytes: Buffer, historyKey: string, earlier?: Body): Bo
   }
   const members = new Map<string, Json>();
   let history: Json[] | undefined;
-  for (let more = scanner.enter(); more; more = scanner.more(OPEN_OBJECT)) {
+  for (let more = scanner.enter(), read = 0; more; more = scanner.more(OPEN_OBJECT)) {
+    if (++read > LIMITS.members) throw tooMany("The body", LIMITS.members, "members");
     const key = scanner.key();
     if (key === historyKey && scanner.peek() === OPEN_ARRAY) {
       members.delete(key);
@@ -83,7 +85,9 @@ function readHistory(scanner: Scanner, path: string, earlier: readonly Json[]): 
     for (const slot of fresh.slots.splice(0)) entries.push(new Json(block, tape, entries.length, list, slot));
   };
   for (let more = scanner.enter(); more; more = scanner.more(OPEN_ARRAY)) {
-    const known = skipKnown(scanner, earlier[entries.length + fresh.slots.length]);
+    const position = entries.length + fresh.slots.length;
+    if (position === LIMITS.history) throw tooManyEntries(path, LIMITS.history);
+    const known = skipKnown(scanner, earlier[position]);
     if (known !== undefined || fresh.end - fresh.start > BLOCK_BYTES) keepFresh();
     if (known !== undefined) {
       entries.push(known);
@@ -105,6 +109,7 @@ function skipKnown(scanner: Scanner, known: Json | undefined): Json | undefined 
   if (end > scanner.bytes.length) return undefined;
   if (scanner.bytes.compare(known.bytes, known.start, known.end, scanner.position, end) !== 0) return undefined;
   scanner.position = end;
+  scanner.count(known.valueCount);
   return known;
 }
 

@@ -1,4 +1,5 @@
 import { type FailureError, invalidRequest } from "../conversation/failure.ts";
+import { LIMITS, tooManyValues } from "./limits.ts";
 
 const MAX_DEPTH = 256;
 
@@ -29,6 +30,12 @@ const MAX_SPARE_SLOTS = 64 * 1024;
 /** All scanners write here, so a tape must be taken before another is started. */
 const slots: number[] = [];
 
+function lengthenTape(): void {
+  if (slots.push(0, 0, 0) <= 3 * LIMITS.values) return;
+  slots.length = 0;
+  throw tooManyValues();
+}
+
 /** Checks JSON's grammar and notes where each value lies, without building any value. */
 export class Scanner {
   readonly bytes: Buffer;
@@ -36,6 +43,7 @@ export class Scanner {
   readonly #words: DataView;
   #slot = 0;
   #origin = 0;
+  #values = 0;
 
   constructor(bytes: Buffer) {
     this.bytes = bytes;
@@ -60,7 +68,14 @@ export class Scanner {
   takeTape(): number[] {
     const tape = slots.slice(0, this.#slot);
     if (slots.length > MAX_SPARE_SLOTS) slots.length = 0;
+    this.count(tape.length / 3);
     return tape;
+  }
+
+  /** Counts values against the limit for the whole text: those of each tape, and those that the caller skips. */
+  count(values: number): void {
+    this.#values += values;
+    if (this.#values > LIMITS.values) throw tooManyValues();
   }
 
   /** Takes the next value, which lies `depth` containers deep, and returns its position in the tape. */
@@ -68,7 +83,7 @@ export class Scanner {
     const first = this.peek();
     const slot = this.#slot;
     this.#slot += 3;
-    if (slot === slots.length) slots.push(0, 0, 0);
+    if (slot === slots.length) lengthenTape();
     slots[slot] = this.position - this.#origin;
     if (first === QUOTE) this.#string();
     else if (first === OPEN_OBJECT || first === OPEN_ARRAY) this.#container(first, depth + 1);

@@ -1,6 +1,7 @@
 import { type FailureError, invalidRequest } from "../conversation/failure.ts";
 import { EncodedText, RawJson, type Text } from "../conversation/text.ts";
 import { OPEN_ARRAY, OPEN_OBJECT, QUOTE, Scanner, type Tape } from "./json-scan.ts";
+import { LIMITS, tooManyEntries } from "./limits.ts";
 
 export type JsonKind = "object" | "array" | "string" | "number" | "boolean" | "null";
 
@@ -62,6 +63,11 @@ export class Json extends RawJson {
     return parent === "" ? this.#key : `${parent}.${this.#key}`;
   }
 
+  /** How many values it consists of, itself and any keys included. */
+  get valueCount(): number {
+    return (this.#next(this.#slot) - this.#slot) / 3;
+  }
+
   /** An error about this value, where `problem` reads on from its name: "must not be empty". */
   invalid(problem: string): FailureError {
     return invalidRequest(`${this.path === "" ? "The body" : `'${this.path}'`} ${problem}.`, this.path || undefined);
@@ -100,10 +106,11 @@ export class Json extends RawJson {
     return this.#expect("object");
   }
 
-  list(): Json[] {
+  list(limit: number = LIMITS.list): Json[] {
     this.#expect("array");
     const elements: Json[] = [];
     for (let slot = this.#slot + 3, end = this.#next(this.#slot); slot < end; slot = this.#next(slot)) {
+      if (elements.length === limit) throw tooManyEntries(this.path, limit);
       elements.push(new Json(this.bytes, this.#tape, elements.length, this, slot));
     }
     return elements;

@@ -45,6 +45,14 @@ describeStores("forgetting", (stores) => {
     expect(await enter()).toBe("");
   });
 
+  test("nor under one whose colour codes its memory lacks", async () => {
+    const { tenant, say, search } = memoryOf(store);
+    await store.enterThread(entrance("t1", { tenant, prompt: "the \x1b[31mcode\x1b[0m is \x1b[" }));
+    await say(["the code is zebra"]);
+    await forget(store, tenant, { ids: [(await search("zebra"))[0]!.id] });
+    expect(await store.getThread({ tenant, thread: "t1" })).toMatchObject({ prompt: "" });
+  });
+
   test("a text to forget is no pattern, and an empty one is refused", async () => {
     const { tenant, say, texts } = memoryOf(store);
     await say(["zebra 100%", "zebra 1000"]);

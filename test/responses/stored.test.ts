@@ -1,9 +1,12 @@
 import OpenAI from "openai";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
 import { createKey } from "../../src/server/access/keys.ts";
 import { prune } from "../../src/server/pruning.ts";
+import { readResponseHistory } from "../../src/store/operations/responses.ts";
+import { closing, holdReply } from "../server/rig.ts";
+import { gate } from "../support/gate.ts";
 import { startGateway } from "../support/gateway.ts";
-import { describeStores, select } from "../support/stores.ts";
+import { describeStores, select, withSql } from "../support/stores.ts";
 import { completed, created, done, message } from "./codec.ts";
 import { heard, MODELS, startProviders, TYPES } from "./providers.ts";
 
@@ -86,6 +89,104 @@ describeStores("stored responses", (stores) => {
       await ask("Sure?", { previous_response_id: id });
       expect(heard(world.sims.anthropic)).toEqual([prompt, "Yes.", "Sure?"]);
     }
+  });
+
+  test("keep their own history when two turns that overlap, on two nodes, are given the same id", async () => {
+    const other = closing(
+      await startGateway({ providers: world.providers, store: { url: place.url } }, { home: place.dir }),
+    );
+    const bothBegun = gate();
+    async function* frames() {
+      yield created("resp_twin");
+      yield done(message("Yes."));
+      await bothBegun.opened;
+      yield completed({ id: "resp_twin" });
+    }
+    const begin = async (node, input) => {
+      world.sims.openai.fail({ type: "raw", frames: frames() });
+      const stream = api._client
+        .withOptions({ baseURL: `${node.url}/v1` })
+        .responses.stream({ model: MODELS.openai, input });
+      await stream.emitted("response.output_item.done");
+      return { ending: stream.finalResponse(), input };
+    };
+    const twins = [await begin(gateway, "Left?"), await begin(other, "Right?")];
+    bothBegun.open();
+    await Promise.all(twins.map(({ ending }) => ending));
+    for (const { ending, input } of twins) {
+      await ask("Sure?", { previous_response_id: (await ending).id });
+      expect(heard(world.sims.anthropic)).toEqual([input, "Yes.", "Sure?"]);
+    }
+  });
+
+  test("are told apart when a provider gives every item the same id, and never guessed at", async () => {
+    const [user, reference] = [(content) => ({ role: "user", content }), { type: "item_reference", id: "msg_0" }];
+    const inThread = (thread) => ({ headers: { "x-throughline-thread": thread } });
+    const answer = (input, text, options?) => {
+      const frames = [created(`resp_${text}`), done({ ...message(text), id: "msg_0" }), completed()];
+      world.sims.openai.fail({ type: "raw", frames });
+      return api.create({ model: MODELS.openai, input }, options);
+    };
+    const hear = async (input, options?) => {
+      await api.create({ model: MODELS.anthropic, input, store: false }, options);
+      return heard(world.sims.anthropic);
+    };
+    await answer([user("A?")], "a1");
+    await answer([user("B?")], "b1", inThread("b"));
+    await answer([user("A?"), reference, user("And?")], "a2");
+    expect(await hear([user("A?"), reference, user("And?"), reference, user("So?")])).toEqual([
+      "A?",
+      "a1",
+      "And?",
+      "a2",
+      "So?",
+    ]);
+    expect(await hear([user("B?"), reference, user("So?")])).toEqual(["B?", "b1", "So?"]);
+    expect(await hear([user("B, edited?"), reference, user("So?")], inThread("b"))).toContain("b1");
+
+    await answer([user("B?")], "c1", inThread("c"));
+    expect(await hear([user("B?"), reference, user("So?")], inThread("b"))).toContain("b1");
+    for (const prompt of ["B?", "Never asked."]) {
+      await expect(hear([user(prompt), reference, user("So?")])).rejects.toThrow("'msg_0' to several items");
+    }
+  });
+
+  test("count against the node's bytes at their expanded size", async () => {
+    const { id } = await ask("word ".repeat(12_000));
+    const config = { providers: world.providers, store: { url: place.url }, limits: { inFlightBytes: 100_000 } };
+    const small = closing(await startGateway(config, { home: place.dir }));
+    const responses = api._client.withOptions({ baseURL: `${small.url}/v1` }).responses;
+    const goOn = () => responses.create({ model: MODELS.anthropic, input: "More.", previous_response_id: id });
+    const held = holdReply(world.sims.anthropic);
+    const first = goOn();
+    await held.arrived;
+    const loads = vi.spyOn(small.services.store, "readResponseHistory");
+    await expect(goOn()).rejects.toThrow(/503.*bytes of requests/);
+    expect(loads).not.toHaveBeenCalled();
+    held.release();
+    await first;
+    await goOn();
+    await small.reconfigure({ ...config, limits: {} });
+  });
+
+  test("are read back by one look-up for each link of their chain", async () => {
+    const { id } = await ask("Two.", { previous_response_id: (await ask("One.")).id });
+    let plan = "";
+    await withSql(place, async (sql) => {
+      // PostgreSQL plans by the size of the table.
+      await sql.run(`INSERT INTO response_segments (tenant, thread, key, parent, items)
+        WITH RECURSIVE link (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM link WHERE n < 2000)
+        SELECT 'default', 'long', 'k' || n, 'k' || (n - 1), '[]' FROM link`);
+      const explain = sql.dialect === "sqlite" ? "EXPLAIN QUERY PLAN" : "EXPLAIN";
+      async function all(statement, values) {
+        if (statement.includes("RECURSIVE")) plan = JSON.stringify(await sql.all(`${explain} ${statement}`, values));
+        return sql.all<any>(statement, values);
+      }
+      await readResponseHistory.run({ dialect: sql.dialect, run: sql.run, all }, { tenant: "default", id, since: 0 });
+    });
+    expect(plan).toMatch(
+      /SEARCH earlier USING INDEX \w+ \(tenant=\? AND thread=\? AND key=\?\)|Index Cond[^}]*key = chain\w*.parent/,
+    );
   });
 
   test("belong to their tenant", async () => {

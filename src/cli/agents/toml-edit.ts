@@ -30,16 +30,18 @@ export function editToml(source: string, wanted: Document): string {
   return isUnended ? text.replace(/\r?\n$/, "") : text;
 }
 
-/** JSON spells strings, numbers and booleans as TOML does. */
+/** JSON spells strings, numbers and booleans as TOML does, but for the delete character, which TOML wants escaped. */
 export function inlineToml(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(inlineToml).join(", ")}]`;
-  if (!isDocument(value)) return JSON.stringify(value);
+  if (typeof value === "bigint") return String(value);
+  if (value instanceof Date) return value.toISOString();
+  if (!isDocument(value)) return JSON.stringify(value).replaceAll("\x7f", "\\u007f");
   const pairs = Object.entries(value).map(([key, inner]) => pair(key, inner));
   return `{ ${pairs.join(", ")} }`;
 }
 
 function apply(statements: Statement[], { path, value }: Setting, wanted: Document, eol: string): string {
-  const [top] = path;
+  const [top, inner] = path;
   const whole = statements.find(({ inRoot, path, text }) => inRoot && path[0] === top && !/^[^=]*\./.test(text));
   if (whole && wanted[top] !== undefined) {
     return statements.map((each) => (each === whole ? withNewValue(each.text, wanted[top]) : each.text)).join("");
@@ -51,7 +53,10 @@ function apply(statements: Statement[], { path, value }: Setting, wanted: Docume
     return !isOurs(statement) && !(statement.text.trim() === "" && next?.kind === "header" && isOurs(next));
   });
   const texts = kept.map(({ text }) => text);
+  const header = kept.findIndex(({ kind, path }) => kind === "header" && path.length === 1 && path[0] === top);
   if (isDocument(value)) texts.push(tables(path, value, eol));
+  else if (value !== undefined && header >= 0 && inner !== undefined)
+    texts.splice(header + 1, 0, pair(inner, value) + eol);
   else if (value !== undefined) {
     // A line such as `#:schema` must stay the first.
     const last = kept.findLastIndex(({ inRoot, text }, at) => inRoot || (at === 0 && text.startsWith("#:")));
@@ -105,7 +110,7 @@ function pair(key: string, value: unknown): string {
 }
 
 function spell(key: string): string {
-  return /^[\w-]+$/.test(key) ? key : JSON.stringify(key);
+  return /^[\w-]+$/.test(key) ? key : inlineToml(key);
 }
 
 function tryParse(text: string): Document | undefined {

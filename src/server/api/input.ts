@@ -1,6 +1,7 @@
 import type { Context } from "hono";
 import type { z } from "zod";
 import { FailureError, invalidRequest } from "../../conversation/failure.ts";
+import { Json } from "../../wire/json.ts";
 import { DEFAULT_TENANT } from "../services.ts";
 import type { ApiEnv } from "./env.ts";
 
@@ -9,14 +10,7 @@ export async function readJson<Schema extends z.ZodType>(
   c: Context<ApiEnv>,
   schema: Schema,
 ): Promise<z.output<Schema>> {
-  const text = await c.req.text();
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
-    throw invalidRequest("The body is not valid JSON.");
-  }
-  return check(schema, value, "The body");
+  return check(schema, Json.parse(await c.req.text()).value(), "The body");
 }
 
 /** The same for its query, whose values are all strings. */

@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import { searchReport, statsReport } from "../../memory/reports.ts";
+import { eraseTraces } from "../../memory/traces.ts";
 import { forget } from "../../memory/upkeep.ts";
 import type { Services } from "../services.ts";
 import type { ApiEnv } from "./env.ts";
@@ -51,6 +52,8 @@ export function memoryApi(services: Services): Hono<ApiEnv> {
     .get("/memory/stats", async (c) => c.json(await statsReport(store, tenantOf(c), current().config.memory.enabled)))
     .post("/memory/forget", async (c) => {
       const { ids, ...fields } = await readJson(c, forgetBody);
-      return c.json({ forgotten: await forget(store, tenantOf(c), ids ? { ids } : fields) });
+      const forgotten = await forget(store, tenantOf(c), ids ? { ids } : fields);
+      const { erased, remaining } = await eraseTraces(store, tenantOf(c), fields);
+      return c.json(erased.length + remaining.length > 0 ? { forgotten, erased, remaining } : { forgotten });
     });
 }

@@ -11,6 +11,7 @@ import { Json } from "../../wire/json.ts";
 import { writeJson } from "../../wire/json-write.ts";
 import { admitted } from "../admission.ts";
 import { MAX_BODY_BYTES } from "../body/limit.ts";
+import type { Claim } from "../capacity.ts";
 import { reportFailure } from "../failures.ts";
 import type { Services } from "../services.ts";
 import { type Expanded, expandRequest, historyAfter } from "./history.ts";
@@ -18,10 +19,12 @@ import { quotaEvent } from "./quota-event.ts";
 import type { RecentResponses } from "./recent.ts";
 import { httpBody, httpHeaders, laneOf, refusal } from "./socket-request.ts";
 import { socketSink } from "./socket-sink.ts";
-import { isStored, saveResponse, wantsStoring } from "./stored.ts";
+import { claimId, saveResponse, wantsStoring } from "./stored.ts";
 
 const MAX_NAMED_LANES = 32;
 const MAX_WAITING = 128;
+/** Past this many responses on one socket, the rest go out under ids of ours. */
+const MAX_IDS = 10_000;
 const IDLE_MS = 60 * 60_000;
 const TURN_STATE = "x-codex-turn-state";
 
@@ -45,6 +48,7 @@ export class Connection {
   readonly #socket: WebSocket;
   readonly #parts: ConnectionParts;
   readonly #lanes = new Map<string | undefined, Lane>();
+  readonly #ids = new Set<string>();
   readonly #left = new AbortController();
   readonly #idle: NodeJS.Timeout;
   readonly #waiting = { count: 0, bytes: 0 };
@@ -115,7 +119,7 @@ export class Connection {
     const caller = { ...identity, headers };
     const body = httpBody(message);
     const stored = wantsStoring(body);
-    const expand = () => expandRequest(services, { caller, codec, body }, (id) => this.#find(id));
+    const expand = (claim?: Claim) => expandRequest(services, { caller, codec, body, claim }, (id) => this.#find(id));
     if (message.get("generate")?.boolean() === false) {
       services.capacity.checkOpen();
       return this.#warmUp(lane, caller, await expand());
@@ -123,7 +127,7 @@ export class Connection {
     const id = mintToken();
     await admitted(services, { id, caller }, async (claim) => {
       claim.grow(bytes);
-      const { client, input } = await expand();
+      const { client, input } = await expand(claim);
       const { run } = client.hints;
       if (run !== undefined && lane.routing?.run === run) headers[TURN_STATE] ??= lane.routing.state;
       const opened = (reply: ReplyHeaders) => {
@@ -136,7 +140,7 @@ export class Connection {
         this.#keep(lane, input, response, thread);
       };
       const isIdTaken = async (id: string) =>
-        this.#find(id) !== undefined || (stored && (await isStored(services, caller.tenant, id)));
+        !this.#claimId(id) || (stored && !(await claimId(services, caller.tenant, id)));
       const sink = socketSink(this.#socket, lane.name, opened);
       await services.turns.run({ id, caller, codec, client, sink, signal: this.#left.signal, beforeEnd, isIdTaken });
     });
@@ -153,6 +157,13 @@ export class Connection {
     writer.write({ type: "end", stop: "stop", usage: { uncached: 0, cacheRead: 0, cacheWrite: 0, output: 0 } }, frames);
     this.#keep(lane, input, Json.parse(writer.body()), client.hints.thread);
     await socketSink(this.#socket, lane.name).send(frames);
+  }
+
+  /** Lanes overlap, and each may continue another's response, so an id is taken from the moment that it appears. */
+  #claimId(id: string): boolean {
+    if (this.#ids.has(id) || this.#ids.size >= MAX_IDS) return false;
+    this.#ids.add(id);
+    return true;
   }
 
   #find(id: string) {

@@ -5,17 +5,17 @@ import type { Exchange } from "../exchange.ts";
 import { serveTurn } from "../inference.ts";
 import { respond, respondJson } from "../reply.ts";
 import { expandRequest } from "./history.ts";
-import { deleteResponse, isStored, readResponse, saveResponse, wantsStoring } from "./stored.ts";
+import { claimId, deleteResponse, readResponse, saveResponse, wantsStoring } from "./stored.ts";
 
 export function createResponse(exchange: Exchange): Promise<void> {
   const { services, caller } = exchange;
   const codec = responsesClient;
-  return serveTurn(exchange, codec, async (body) => {
+  return serveTurn(exchange, codec, async (body, claim) => {
     const stored = wantsStoring(body);
-    const { client, input } = await expandRequest(services, { caller, codec, body });
+    const { client, input } = await expandRequest(services, { caller, codec, body, claim });
     const beforeEnd: TurnInput["beforeEnd"] = ({ body: reply, thread, epoch }) =>
       saveResponse(services, { tenant: caller.tenant, thread, epoch, input, response: Json.parse(reply) });
-    const isIdTaken = (id: string) => isStored(services, caller.tenant, id);
+    const isIdTaken = async (id: string) => !(await claimId(services, caller.tenant, id));
     return stored ? { client, beforeEnd, isIdTaken } : { client };
   });
 }
@@ -23,8 +23,8 @@ export function createResponse(exchange: Exchange): Promise<void> {
 export function compactResponse(exchange: Exchange): Promise<void> {
   const { services, caller } = exchange;
   const codec = compactClient;
-  return serveTurn(exchange, codec, async (body) => {
-    const { client } = await expandRequest(services, { caller, codec, body });
+  return serveTurn(exchange, codec, async (body, claim) => {
+    const { client } = await expandRequest(services, { caller, codec, body, claim });
     return { client };
   });
 }

@@ -5,6 +5,7 @@ import { holdsInbox } from "./inbox.ts";
 import { list } from "./lists.ts";
 import { type Capture, insertMemories, isNoStore } from "./memory-capture.ts";
 import { cutForgottenMemories } from "./memory-forget.ts";
+import { isIndexedLater } from "./memory-terms.ts";
 
 /** Splices are ordered by the revision that added them, and then by their order in its commit. */
 export const POSITIONS_PER_REVISION = 1_000;
@@ -146,7 +147,8 @@ export async function keepContent(
   { tenant, thread, at, project }: Omit<Capture, "memories">,
   changes: Pick<Changes, "memories" | "compacted">,
 ): Promise<void> {
-  await insertMemories(sql, { tenant, project, thread, at, memories: changes.memories });
+  const indexLater = isIndexedLater(changes.memories);
+  await insertMemories(sql, { tenant, project, thread, at, memories: changes.memories, indexLater });
   if (changes.compacted.length === 0 || (await isNoStore(sql, { tenant, thread }))) return;
   for (const { key, earlier, transcript } of changes.compacted) {
     await sql.run(

@@ -12,6 +12,8 @@ export interface Capture {
   readonly at: number;
   /** In the order of the conversation, which ranking relies on. */
   readonly memories: readonly NewMemory[];
+  /** Leaves the search terms for `indexMemories` to add. */
+  readonly indexLater?: boolean;
 }
 
 const BATCH = 100;
@@ -76,7 +78,7 @@ async function insertBatch(sql: Sql, capture: Capture): Promise<number> {
   const scope = storableScope({ tenant, thread, project: capture.project ?? undefined });
   const rows = [...fresh].map(([digest, { role, text, relayed, at = capture.at }], index) => {
     const position = (last?.position ?? 0) + 1 + index;
-    const terms = indexedTerms(text, scope);
+    const terms = capture.indexLater ? "" : indexedTerms(text, scope);
     const place = [tenant, scope.project ?? null, thread, position];
     return [...place, role, relayed ? 1 : 0, at, digest, Buffer.byteLength(text), terms, text];
   });

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { cutRecallLines, type MemoryScope, memoryId, memoryRow } from "../records/memory.ts";
 import { noteRow } from "../records/notes.ts";
 import { type Sql, scan, write } from "../sql.ts";
@@ -63,13 +64,7 @@ async function erase(sql: Sql, tenant: string, rows: readonly Doomed[], barredFr
   let erased = 0;
   for (const batch of batchesOf(rows, BATCH)) {
     const ids = batch.map((row) => row.id);
-    // A thread is listed under the start of its first prompt. Emptied, not NULL, so that its next turn leaves it so.
-    await sql.run(
-      `UPDATE threads SET prompt = '' WHERE tenant = ? AND id IN (
-         SELECT t.id FROM memories m JOIN threads t ON t.tenant = m.tenant AND t.id = m.thread
-         WHERE m.id IN (${placeholders(ids)}) AND substr(m.text, 1, length(t.prompt)) = t.prompt)`,
-      [tenant, ...ids],
-    );
+    await eraseTitles(sql, tenant, ids);
     await sql.run(
       `INSERT INTO memory_tombstones (tenant, digest, thread)
        SELECT tenant, digest, ${barredFrom === "own thread" ? "thread" : "''"} FROM memories
@@ -81,6 +76,21 @@ async function erase(sql: Sql, tenant: string, rows: readonly Doomed[], barredFr
     await cutFromRecallResults(sql, tenant, ids.map(memoryId));
   }
   return erased;
+}
+
+/** A thread is listed under the start of its first prompt, which may hold colour codes that its memory does not. */
+async function eraseTitles(sql: Sql, tenant: string, ids: readonly number[]): Promise<void> {
+  const rows = await sql.all<{ id: string; prompt: string; start: string }>(
+    `SELECT t.id, t.prompt, substr(m.text, 1, length(t.prompt)) AS start FROM memories m
+     JOIN threads t ON t.tenant = m.tenant AND t.id = m.thread WHERE m.id IN (${placeholders(ids)}) AND t.prompt <> ''`,
+    ids,
+  );
+  // The title's end may have cut a code in two.
+  const plain = (text: string) => (stripVTControlCharacters(text).split("\x1b")[0] ?? "").trim();
+  for (const { id } of rows.filter(({ prompt, start }) => plain(start).startsWith(plain(prompt)))) {
+    // Emptied, not NULL, so that its next turn leaves it so.
+    await sql.run("UPDATE threads SET prompt = '' WHERE tenant = ? AND id = ?", [tenant, id]);
+  }
 }
 
 /**

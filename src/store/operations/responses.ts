@@ -5,6 +5,7 @@ import { list } from "./lists.ts";
 import { selectThread } from "./threads.ts";
 
 const PRUNE_BATCH = 100;
+const MAX_NAMESAKES = 200;
 
 interface ResponseKey {
   readonly tenant: string;
@@ -36,16 +37,31 @@ export const knownSegments = read(async (sql, { tenant, thread, keys }: ThreadKe
   return rows.map(({ key }) => key);
 });
 
+/** False if an earlier response went out under this id. The write that saves the response takes this one to the disk. */
+export const claimResponseId = {
+  ...write(async (sql, { tenant, id, at }: ResponseKey & { at: number }) => {
+    const claim = "INSERT INTO response_ids (tenant, id, claimed_at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
+    return (await sql.run(claim, [tenant, id, at])) > 0;
+  }),
+  mayDeferFlush: () => true,
+};
+
+/** Removes one batch of claims made before `before`. Call it until it resolves to 0. */
+export const pruneResponseIds = write((sql, { before }: { before: number }) =>
+  sql.run(
+    `DELETE FROM response_ids WHERE (tenant, id) IN
+       (SELECT tenant, id FROM response_ids WHERE claimed_at < ? LIMIT ${20 * PRUNE_BATCH})`,
+    [before],
+  ),
+);
+
 /** `stale` if the segment that it builds on has gone meanwhile. Nothing is kept for a thread that has been deleted. */
 export const saveResponse = write(async (sql, response: NewResponse): Promise<"done" | "stale"> => {
   const { tenant, thread, id, history, segment } = response;
   await lockThread(sql, response);
   if ((await selectThread(sql, response))?.epoch !== response.epoch) return "done";
-  // Two turns that ran at once may have been given the same id.
-  const replaced = await selectResponse(sql, { tenant, id, since: 0 });
   const base = segment === undefined ? history : segment.parent;
   if (base !== null && (await parentOf(sql, response, base)) === undefined) return "stale";
-  if (replaced !== undefined) await removeRows(sql, replaced);
   if (segment !== undefined) {
     await sql.run(
       "INSERT INTO response_segments (tenant, thread, key, parent, items) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
@@ -61,7 +77,6 @@ export const saveResponse = write(async (sql, response: NewResponse): Promise<"d
       [...[tenant, id, position, thread, output.id, output.item]],
     );
   }
-  if (replaced !== undefined) await releaseSegments(sql, replaced);
   return "done";
 });
 
@@ -72,34 +87,71 @@ export const getResponse = read(async (sql, key: ResponseKey & Unexpired) => {
   return response && { body: response.body, output };
 });
 
+/** The bytes of a response's input, which a request that continues it is about to hold. */
+export const measureResponseHistory = scan(async (sql, key: ResponseKey & Unexpired) => {
+  const response = await selectResponse(sql, key);
+  const sizes = response ? await selectChain<number>(sql, response, "octet_length(items)") : [];
+  return sizes.reduce((sum, { value }) => sum + value, 0);
+});
+
 /** All that a request which continues the response stands on: its input, as JSON arrays in order, and its output. */
 export const readResponseHistory = scan(async (sql, key: ResponseKey & Unexpired) => {
   const output = await selectOutput(sql, key);
   const response = await selectResponse(sql, key);
   if (response === undefined) return undefined;
-  const { tenant, thread, history } = response;
-  const segments = await sql.all<{ parent: string | null; items: string }>(
-    `WITH RECURSIVE chain (parent, items, depth) AS (
-       SELECT parent, items, 0 FROM response_segments WHERE tenant = ? AND thread = ? AND key = ?
-       UNION ALL
-       SELECT earlier.parent, earlier.items, depth + 1 FROM chain JOIN response_segments AS earlier
-         ON earlier.tenant = ? AND earlier.thread = ? AND earlier.key = chain.parent
-     ) SELECT parent, items FROM chain ORDER BY depth DESC`,
-    [tenant, thread, history, tenant, thread],
-  );
-  if (history !== null && segments[0]?.parent !== null) return undefined;
-  return { thread, input: segments.map(({ items }) => items), output };
+  const segments = await selectChain<string>(sql, response, "items");
+  if (response.history !== null && segments[0]?.parent !== null) return undefined;
+  return { thread: response.thread, input: segments.map(({ value }) => value), output };
 });
 
+/**
+ * One value for each segment of a response's input, from the first. Each step must be one look-up by key. Left to
+ * choose, a database may read all of the thread's segments at every step instead.
+ */
+function selectChain<Value>(sql: Sql, { tenant, thread, history }: ResponseRow, value: string) {
+  const own = "tenant = ? AND thread = ? AND key";
+  const earlier =
+    sql.dialect === "sqlite"
+      ? `response_segments AS earlier WHERE ${own} = chain.parent`
+      : `LATERAL (SELECT parent, items FROM response_segments WHERE ${own} = chain.parent LIMIT 1) AS earlier`;
+  return sql.all<{ parent: string | null; value: Value }>(
+    `WITH RECURSIVE chain (parent, value, depth) AS (
+       SELECT parent, ${value}, 0 FROM response_segments WHERE ${own} = ?
+       UNION ALL SELECT earlier.parent, ${value}, depth + 1 FROM chain CROSS JOIN ${earlier}
+     ) SELECT parent, value FROM chain ORDER BY depth DESC`,
+    [tenant, thread, history, tenant, thread],
+  );
+}
+
+const ITEMS = `FROM response_items AS items CROSS JOIN responses
+  WHERE responses.tenant = items.tenant AND responses.id = items.response AND responses.created_at >= ?
+  AND items.tenant = ?`;
+
+/** A row for each id that is known. `item` is null where a provider has given the id to several items. */
 export const readResponseItems = scan(
   (sql, { tenant, ids, since }: Unexpired & { tenant: string; ids: readonly string[] }) =>
-    sql.all<{ id: string; thread: string; item: string }>(
-      `SELECT items.id, items.thread, items.item FROM response_items AS items
-       JOIN responses ON responses.tenant = items.tenant AND responses.id = items.response
-       WHERE items.tenant = ? AND items.id IN ${list(sql)} AND responses.created_at >= ? ORDER BY responses.created_at`,
-      [tenant, JSON.stringify(ids), since],
+    sql.all<{ id: string; thread: string; item: string | null }>(
+      `SELECT items.id, MIN(items.thread) AS thread, CASE WHEN COUNT(*) = 1 THEN MIN(items.item) END AS item
+       ${ITEMS} AND items.id IN ${list(sql)} GROUP BY items.id`,
+      [since, tenant, JSON.stringify(ids)],
     ),
 );
+
+export interface NamesakeQuery extends ResponseKey {
+  readonly histories: readonly string[];
+  readonly thread: string | undefined;
+}
+
+/** The items of this id that answered one of these histories, and then those in this thread. Newest first. */
+export const readNamesakes = scan((sql, { tenant, id, histories, thread, since }: NamesakeQuery & Unexpired) => {
+  const answered = `COALESCE(responses.history, '') IN ${list(sql)}`;
+  const keys = JSON.stringify(histories);
+  return sql.all<{ thread: string; history: string | null; item: string }>(
+    `SELECT items.thread, responses.history, items.item ${ITEMS} AND items.id = ? AND (${answered} OR items.thread = ?)
+     ORDER BY ${answered} DESC, responses.created_at DESC LIMIT ${MAX_NAMESAKES}`,
+    [since, tenant, id, keys, thread ?? null, keys],
+  );
+});
 
 /** False if there was no such response. Responses that continued it keep their history. */
 export const deleteResponse = write(async (sql, key: ResponseKey & Unexpired) => {
@@ -145,13 +197,10 @@ async function parentOf(sql: Sql, { tenant, thread }: ThreadKey, key: string): P
 
 async function removeResponse(sql: Sql, response: ResponseRow): Promise<void> {
   await lockThread(sql, response);
-  await removeRows(sql, response);
-  await releaseSegments(sql, response);
-}
-
-async function removeRows(sql: Sql, { tenant, id }: ResponseKey): Promise<void> {
+  const { tenant, id } = response;
   await sql.run("DELETE FROM response_items WHERE tenant = ? AND response = ?", [tenant, id]);
   await sql.run("DELETE FROM responses WHERE tenant = ? AND id = ?", [tenant, id]);
+  await releaseSegments(sql, response);
 }
 
 /** Removes the segments of a removed response's input, from the last back to the first that is still needed. */

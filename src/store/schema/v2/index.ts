@@ -1,5 +1,7 @@
 import type { Dialect } from "./dialect.ts";
+import { memoryTermsSchema } from "./memory-terms.ts";
 import { notesSchema } from "./notes.ts";
+import { responsesSchema } from "./responses.ts";
 import { threadOriginsSchema } from "./thread-origins.ts";
 import { usageSchema } from "./usage.ts";
 
@@ -12,6 +14,8 @@ const areas: readonly ((dialect: Dialect) => readonly string[])[] = [
   usageSchema,
   threadOriginsSchema,
   notesSchema,
+  responsesSchema,
+  memoryTermsSchema,
 ];
 
 export const version2 = (dialect: Dialect): string[] => areas.flatMap((area) => area(dialect));
