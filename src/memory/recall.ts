@@ -1,6 +1,6 @@
 import { addAbortListener } from "node:events";
 import { type Memory, type MemoryScope, recallLine } from "../store/records/memory.ts";
-import type { Note } from "../store/records/notes.ts";
+import { type Note, noteRow } from "../store/records/notes.ts";
 import type { Store } from "../store/store.ts";
 import { DEFAULT_RECALL_LIMITS, type Excerpt, RecallBudget, type RecallLimits, type StopReason } from "./budget.ts";
 import { noteLine, threadLine } from "./lines.ts";
@@ -122,7 +122,8 @@ async function search(
 
 async function read({ ids, scope, offset }: RecallRequest & { action: "read" }, options: RecallOptions) {
   const named = { scope: narrow(options, scope), ids };
-  const [memories, notes] = await Promise.all([options.store.fetchMemories(named), options.store.fetchNotes(named)]);
+  const memories = await options.store.fetchMemories(named);
+  const notes = ids.some(noteRow) ? await options.store.fetchNotes(named) : [];
   const excerpts = [
     ...memories.map((memory) => excerptOf(memory, options, pageOf(memory.text, offset))),
     ...notes.filter(({ kind, speaker }) => kind !== "proposed" && speaker !== "tool").map(noteExcerpt),
