@@ -3,6 +3,7 @@ import { parseAsMeant } from "./as-meant.ts";
 import { holdSecretsOf } from "./held-secrets.ts";
 import { ConfigError, describeMistake, type KeyPath, type Mistake, mistakesOf } from "./mistakes.ts";
 import { detectProviders } from "./presets.ts";
+import { resolveProjects, unmatchedPatterns } from "./projects.ts";
 import { expand, type Findings } from "./provider-reader.ts";
 import { resolveProvider } from "./resolve-provider.ts";
 import { type ComboConfig, type Config, type ConfigFile, fileSchema, retentionSchema } from "./schema.ts";
@@ -27,6 +28,7 @@ export function resolveConfig(
     combos: mapOf(file.combos, resolveCombo),
     aliases: mapOf(file.aliases, (model) => model),
     routes: file.routes,
+    projects: resolveProjects(file.projects, findings),
     nativeReasoningRetention: resolveRetention(nativeReasoningRetention, findings),
     compaction: file.compaction,
     memory: file.memory,
@@ -36,6 +38,7 @@ export function resolveConfig(
     detected: fields.providers === undefined,
   };
   findings.mistakes.push(...brokenNames(config));
+  findings.warnings.push(...unmatchedPatterns(config));
   if (findings.mistakes.length > 0) throw refusal(findings.mistakes);
   holdSecretsOf(config);
   return { ...config, warnings: findings.warnings.map(describe) };
@@ -68,7 +71,9 @@ function resolveStore(store: ConfigFile["store"], env: NodeJS.ProcessEnv, findin
   return { url };
 }
 
-function* brokenNames(config: Pick<Config, "providers" | "combos" | "aliases" | "routes">): Generator<Mistake> {
+function* brokenNames(
+  config: Pick<Config, "providers" | "combos" | "aliases" | "routes" | "projects">,
+): Generator<Mistake> {
   const references: [KeyPath, string | undefined][] = [];
   for (const [name, model] of config.aliases) {
     if (config.combos.has(name)) yield { path: ["aliases", name], message: "a combo has this name too" };
@@ -78,6 +83,9 @@ function* brokenNames(config: Pick<Config, "providers" | "combos" | "aliases" | 
     for (const [index, { model }] of targets.entries()) references.push([["combos", name, "targets", index], model]);
   }
   for (const [role, model] of Object.entries(config.routes)) references.push([["routes", role], model]);
+  for (const { name, routes } of config.projects) {
+    for (const [role, model] of Object.entries(routes)) references.push([["projects", name, "routes", role], model]);
+  }
 
   const next = (name: string) => config.combos.get(name)?.targets.map(({ model }) => model) ?? config.aliases.get(name);
   const loops = (name: string, trail: readonly string[]): boolean =>

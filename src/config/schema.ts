@@ -84,6 +84,15 @@ export const routesSchema = z.strictObject({
 export const ROUTE_NAMES = routesSchema.keyof().options;
 export type RouteName = (typeof ROUTE_NAMES)[number];
 
+export const projectSchema = z.strictObject({
+  allow: z
+    .array(modelName.regex(/^[^*,]*\*?$/, "is one name, which may end in *"))
+    .optional()
+    .describe("The only models that its content may go to. A name that ends in * allows all that start as it does."),
+  memory: z.enum(["shared", "private"]).default("shared").describe("private keeps its memories from other projects."),
+  routes: routesSchema.default({}).describe("In place of the gateway's own."),
+});
+
 export const retentionSchema = z.strictObject({
   modelSwitch: z.boolean().optional().describe("Send OpenAI reasoning to another model of the same account."),
   accountSwitch: z.boolean().optional().describe("Send OpenAI reasoning to the same model of another account."),
@@ -96,6 +105,10 @@ export const fileSchema = z.strictObject({
   combos: z.record(modelName, combo).default({}),
   aliases: z.record(modelName, modelName).default({}).describe("Other names for models and combos."),
   routes: routesSchema.default({}),
+  projects: z
+    .record(text, projectSchema)
+    .default({})
+    .describe("Rules, each under a project's name, or under a folder that covers all beneath it."),
   nativeReasoningRetention: retentionSchema.optional(),
   compaction: z
     .strictObject({
@@ -203,6 +216,13 @@ export interface ComboConfig {
   readonly return?: boolean;
 }
 
+export interface ProjectRule extends Readonly<z.output<typeof projectSchema>> {
+  /** As it is written in the config. */
+  readonly name: string;
+  /** Where it is, as written and with links followed. Empty if the name is no folder. */
+  readonly folders: readonly string[];
+}
+
 export interface Retention {
   readonly modelSwitch: boolean;
   readonly accountSwitch: boolean;
@@ -214,6 +234,8 @@ export interface Config
   readonly providers: ReadonlyMap<string, ProviderConfig>;
   readonly combos: ReadonlyMap<string, ComboConfig>;
   readonly aliases: ReadonlyMap<string, string>;
+  /** The innermost folders first. */
+  readonly projects: readonly ProjectRule[];
   readonly nativeReasoningRetention: Retention;
   /** Whether the providers come from the environment, for lack of any in the file. */
   readonly detected: boolean;
