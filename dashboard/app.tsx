@@ -1,27 +1,31 @@
 import { useEffect, useRef } from "preact/hooks";
-import { useResource } from "./api.ts";
-import { Prose } from "./components/notices.tsx";
+import type { DashboardFacts } from "../src/server/api/dashboard.ts";
+import { useOutage, useResource } from "./api.ts";
+import { Alert } from "./components/notices.tsx";
+import { clock } from "./format.ts";
 import icon from "./icon.svg";
 import { MemoryPage } from "./memory/page.tsx";
 import { OverviewPage } from "./overview/page.tsx";
 import { applyTheme, language, storedTheme, switchLanguage, THEMES } from "./preferences.ts";
 import { ProvidersPage } from "./providers/page.tsx";
-import { linkTo, PAGES, type Route, useRoute } from "./route.ts";
+import { linkTo, PAGES, RouteContext, useNavigation, useRoute } from "./route.ts";
+import { RoutingPage } from "./routing/page.tsx";
 import { storeToken, useSession } from "./session.ts";
 import { SignIn } from "./sign-in.tsx";
 import { t } from "./text/index.ts";
 import { ThreadsPage } from "./threads/page.tsx";
 import { ThreadPage } from "./threads/thread.tsx";
 import { TurnsPage } from "./turns/page.tsx";
+import { TurnPage } from "./turns/turn-page.tsx";
 
 export function App() {
   const session = useSession();
   if (session === "signing_in") return null;
-  if (session === "signed_in") return <Shell />;
+  if (session === "signed_in") return <Navigation />;
   return (
     <main class="sign-in">
       <Brand />
-      <SignIn linkExpired={session === "link_expired"} />
+      <SignIn session={session} />
       <div class="row">
         <Preferences />
       </div>
@@ -29,14 +33,22 @@ export function App() {
   );
 }
 
+function Navigation() {
+  return (
+    <RouteContext.Provider value={useNavigation()}>
+      <Shell />
+    </RouteContext.Provider>
+  );
+}
+
 function Shell() {
   const route = useRoute();
   const main = useRef<HTMLElement>(null);
-  const demo = useResource<{ demo: boolean }>("dashboard").data?.demo;
+  const facts = useResource<DashboardFacts>("dashboard", 3_000).data;
+  const outage = useOutage();
   useEffect(() => {
     document.title = `${t.pages[route.page]} · Throughline`;
-    scrollTo(0, 0);
-  }, [route]);
+  }, [route.page]);
   return (
     <div class="shell">
       <button type="button" class="skip" onClick={() => main.current?.focus()}>
@@ -52,13 +64,14 @@ function Shell() {
           ))}
         </nav>
       </header>
-      <main ref={main} tabIndex={-1}>
-        {demo && (
-          <p class="notice demo">
-            <Prose text={t.shell.demo} />
+      <main ref={main} tabIndex={-1} class={outage === undefined ? undefined : "stale"}>
+        {outage !== undefined && (
+          <p class="notice bad outage" role="alert">
+            {t.shell.unreachable} {t.shell.staleSince(clock(outage))}
           </p>
         )}
-        <CurrentPage {...route} />
+        {facts && <Notices {...facts} />}
+        <CurrentPage />
       </main>
       <footer class="preferences">
         <Preferences />
@@ -70,20 +83,32 @@ function Shell() {
   );
 }
 
-function CurrentPage({ page, query }: Route) {
-  const id = query.get("id");
-  const tenant = query.get("tenant") ?? undefined;
+function Notices({ demo, configProblem, configWarnings }: DashboardFacts) {
+  return (
+    <>
+      {demo && <p class="notice demo">{t.shell.demo}</p>}
+      {configProblem && <Alert message={`${t.shell.configInvalid}\n${configProblem}`} />}
+      {configWarnings.length > 0 && <p class="notice demo">{[t.shell.configWarns, ...configWarnings].join("\n")}</p>}
+    </>
+  );
+}
+
+function CurrentPage() {
+  const { page, query } = useRoute();
+  const { id, tenant } = query;
   switch (page) {
     case "overview":
       return <OverviewPage />;
     case "turns":
-      return <TurnsPage />;
+      return id === undefined ? <TurnsPage /> : <TurnPage key={id} id={id} />;
     case "threads":
-      return id === null ? <ThreadsPage /> : <ThreadPage key={`${query}`} id={id} tenant={tenant} />;
+      return id === undefined ? <ThreadsPage /> : <ThreadPage key={`${tenant} ${id}`} id={id} tenant={tenant} />;
     case "memory":
       return <MemoryPage />;
     case "providers":
       return <ProvidersPage />;
+    case "routing":
+      return <RoutingPage />;
   }
 }
 

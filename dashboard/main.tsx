@@ -6,6 +6,7 @@ import "./styles/base.css";
 import "./styles/controls.css";
 import "./styles/layout.css";
 import "./styles/pages.css";
+import "./styles/turns.css";
 
 document.documentElement.lang = language;
 applyTheme(storedTheme());

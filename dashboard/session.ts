@@ -6,16 +6,27 @@ const CHANGED = "session-changed";
 
 export const storedToken = () => sessionStorage.getItem(TOKEN);
 
+let refused = false;
+
+/** Signing out also throws away the drafts. */
 export function storeToken(token: string | null): void {
-  if (token === null) sessionStorage.removeItem(TOKEN);
+  refused = false;
+  if (token === null) sessionStorage.clear();
   else sessionStorage.setItem(TOKEN, token);
   dispatchEvent(new Event(CHANGED));
 }
 
-export type Session = "signing_in" | "signed_in" | "signed_out" | "link_expired";
+/** The gateway no longer takes the token, as happens when the demo starts anew. */
+export function endSession(): void {
+  refused = true;
+  sessionStorage.removeItem(TOKEN);
+  dispatchEvent(new Event(CHANGED));
+}
+
+export type Session = "signing_in" | "signed_in" | "signed_out" | "link_expired" | "ended";
 
 const linkedCode = () => /^#code=([\w-]+)$/.exec(location.hash)?.[1];
-const settled = (): Session => (storedToken() === null ? "signed_out" : "signed_in");
+const settled = (): Session => (storedToken() !== null ? "signed_in" : refused ? "ended" : "signed_out");
 
 /** Signs in with the one-time code that `throughline dashboard` puts in the address. */
 export function useSession(): Session {

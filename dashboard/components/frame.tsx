@@ -1,6 +1,5 @@
 import type { ComponentChildren } from "preact";
 import { useId } from "preact/hooks";
-import { t } from "../text/index.ts";
 
 interface Titled {
   title: string;
@@ -12,7 +11,9 @@ export function PageHeader({ title, about, children }: Titled) {
   return (
     <header class="page-header">
       <div>
-        <h1>{title}</h1>
+        <h1 class="clamped" title={title}>
+          {title}
+        </h1>
         {about && <p class="muted">{about}</p>}
       </div>
       {children}
@@ -63,21 +64,5 @@ export function Segments<Value extends string>(props: {
         </button>
       ))}
     </fieldset>
-  );
-}
-
-export const PAGE_SIZE = 50;
-
-export function Pager({ offset, shown, onChange }: { offset: number; shown: number; onChange(offset: number): void }) {
-  if (offset === 0 && shown < PAGE_SIZE) return null;
-  return (
-    <div class="row pager">
-      <button type="button" disabled={offset === 0} onClick={() => onChange(offset - PAGE_SIZE)}>
-        {t.common.previous}
-      </button>
-      <button type="button" disabled={shown < PAGE_SIZE} onClick={() => onChange(offset + PAGE_SIZE)}>
-        {t.common.next}
-      </button>
-    </div>
   );
 }

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import type { Resource } from "../api.ts";
 import { dateTime, relative } from "../format.ts";
+import { linkTo, useRoute } from "../route.ts";
 import { t } from "../text/index.ts";
 
 /** Our own text, in which backticks mark a command. */
@@ -8,11 +9,11 @@ export function Prose({ text }: { text: string }) {
   return <>{text.split("`").map((part, index) => (index % 2 === 1 ? <code key={index}>{part}</code> : part))}</>;
 }
 
-export function Alert({ message }: { message: string | undefined }) {
+export function Alert({ message }: { message: string | Error | undefined }) {
   if (message === undefined) return null;
   return (
     <p class="notice bad" role="alert">
-      {message}
+      {typeof message === "string" ? message : message.message}
     </p>
   );
 }
@@ -38,12 +39,32 @@ export function When({ at }: { at: number }) {
   return <time title={dateTime(at)}>{relative(at)}</time>;
 }
 
-export function Loaded<Data>(props: { resource: Resource<Data>; children: (data: Data) => ComponentChildren }) {
-  const { data, error } = props.resource;
+interface LoadedProps<Data> {
+  resource: Resource<Data>;
+  /** What to say if there is no such thing. */
+  missing?: string;
+  children(data: Data): ComponentChildren;
+}
+
+/** That the gateway does not answer is said once, at the top of the page. */
+export function Loaded<Data>({ resource: { data, error }, missing, children }: LoadedProps<Data>) {
+  const problem = error?.code === "unanswered" ? undefined : (error?.code === "not_found" && missing) || error;
   return (
     <>
-      <Alert message={error} />
-      {data !== undefined ? props.children(data) : error === undefined && <p class="loading">{t.common.loading}</p>}
+      <Alert message={problem} />
+      {data !== undefined ? children(data) : problem === undefined && <p class="loading">{t.common.loading}</p>}
     </>
+  );
+}
+
+export function NoMatch() {
+  const { page } = useRoute();
+  return (
+    <div class="empty">
+      <strong>{t.lists.noMatch}</strong>
+      <p>
+        <a href={linkTo(page)}>{t.lists.clear}</a>
+      </p>
+    </div>
   );
 }

@@ -3,12 +3,25 @@ import type { ComponentChildren } from "preact";
 export interface Column<Row> {
   title: string;
   cell(row: Row): ComponentChildren;
-  /** `figure` aligns right; `wide` is left out on a narrow screen. */
+  /** `figure` aligns right. */
   class?: string;
 }
 
-export function Table<Row>(props: { rows: readonly Row[]; columns: Column<Row>[]; keyOf(row: Row): string }) {
-  const { rows, columns, keyOf } = props;
+interface TableProps<Row> {
+  rows: readonly Row[];
+  columns: Column<Row>[];
+  keyOf(row: Row, index: number): string;
+  total?: Row;
+}
+
+/** On a narrow screen each row becomes a block, in which every cell carries its column's title. */
+export function Table<Row>({ rows, columns, keyOf, total }: TableProps<Row>) {
+  const cells = (row: Row) =>
+    columns.map((column) => (
+      <td key={column.title} class={column.class} data-title={column.title}>
+        {column.cell(row)}
+      </td>
+    ));
   return (
     <table>
       <thead>
@@ -21,16 +34,15 @@ export function Table<Row>(props: { rows: readonly Row[]; columns: Column<Row>[]
         </tr>
       </thead>
       <tbody>
-        {rows.map((row) => (
-          <tr key={keyOf(row)}>
-            {columns.map((column) => (
-              <td key={column.title} class={column.class}>
-                {column.cell(row)}
-              </td>
-            ))}
-          </tr>
+        {rows.map((row, index) => (
+          <tr key={keyOf(row, index)}>{cells(row)}</tr>
         ))}
       </tbody>
+      {total && (
+        <tfoot>
+          <tr>{cells(total)}</tr>
+        </tfoot>
+      )}
     </table>
   );
 }

@@ -1,169 +1,99 @@
-import { useState } from "preact/hooks";
-import type { Memory, ProjectMemoryStats } from "../../src/store/records/memory.ts";
+import type { ProjectMemoryStats } from "../../src/store/records/memory.ts";
 import { call, useResource } from "../api.ts";
-import { ConfirmButton } from "../components/form.tsx";
+import { ConfirmButton } from "../components/dialog.tsx";
 import { Card, PageHeader } from "../components/frame.tsx";
-import { Badge, Empty, Loaded, Prose, When } from "../components/notices.tsx";
+import { Chips, Filter, SearchBox } from "../components/list.tsx";
+import { ProjectName, projectChoices, TenantFilter, useProjects } from "../components/names.tsx";
+import { Empty, Loaded, Prose, When } from "../components/notices.tsx";
 import { type Column, Table } from "../components/table.tsx";
 import { bytes, whole } from "../format.ts";
-import { linkTo, queryString } from "../route.ts";
+import { forgetWhatWasShown, linkTo, useRoute } from "../route.ts";
 import { t } from "../text/index.ts";
+import { type Forget, Hits } from "./hits.tsx";
+import { Notes } from "./notes.tsx";
+import { useMemoryPath } from "./path.ts";
+import { Transcript } from "./transcript.tsx";
 
 interface Stats {
   enabled: boolean;
   items: number;
+  unindexed?: number;
   projects: ProjectMemoryStats[];
 }
 
-type Hit = Omit<Memory, "previous" | "next"> & { snippet: string };
-type Search = { q: string; project: string | undefined; at: number };
-type Forget = (selection: { ids: string[] } | { project: string }) => Promise<void>;
-
-const MAX_HITS = 30;
-
 export function MemoryPage() {
-  const stats = useResource<Stats>("memory/stats", 30_000);
-  const [search, setSearch] = useState<Search | undefined>(undefined);
-  const forget: Forget = (selection) => call("POST", "memory/forget", selection).then(stats.reload);
+  const { q, project, thread } = useRoute().query;
+  const path = useMemoryPath();
+  const stats = useResource<Stats>(path("stats"), 30_000);
+  const forget: Forget = (selection) =>
+    call("POST", path("forget"), selection).then(forgetWhatWasShown).then(stats.reload);
+  const remembered = stats.data?.projects.map((row) => row.project) ?? [];
+  const projects = [...remembered, ...useProjects()].filter(Boolean);
   return (
     <>
       <PageHeader title={t.pages.memory} about={t.memory.about} />
+      <search class="row filters">
+        <SearchBox label={t.lists.search} example={t.memory.example} />
+        <Filter name="project" label={t.common.project} all={t.common.allProjects} options={projectChoices(projects)} />
+        <TenantFilter />
+        <Chips labels={{ thread: t.common.thread }} />
+      </search>
       <Loaded resource={stats}>
-        {({ enabled, items, projects }) =>
-          items === 0 ? (
-            <div class="card">
-              <Empty title={t.memory.none} next={enabled ? t.common.startAgent : t.memory.off} />
-            </div>
-          ) : (
-            <>
-              {!enabled && (
-                <p class="notice">
-                  <Prose text={t.memory.off} />
-                </p>
-              )}
-              <SearchBox projects={projects} onSearch={setSearch} />
-              {search ? (
-                <Hits key={search.at} search={search} forget={forget} />
-              ) : (
-                <Projects projects={projects} forget={forget} />
-              )}
-            </>
-          )
-        }
+        {({ enabled, items, unindexed, projects }) => (
+          <>
+            {!enabled && items > 0 && (
+              <p class="notice">
+                <Prose text={t.memory.off} />
+              </p>
+            )}
+            {items === 0 ? (
+              <div class="card">
+                <Empty title={t.memory.none} next={enabled ? t.common.startAgent : t.memory.off} />
+              </div>
+            ) : q !== undefined ? (
+              <Hits forget={forget} />
+            ) : thread !== undefined ? (
+              <Transcript thread={thread} forget={forget} />
+            ) : (
+              <Card title={t.memory.stored}>
+                <Projects projects={projects.filter((row) => !project || row.project === project)} forget={forget} />
+                {!!unindexed && <p class="footnote">{t.memory.unindexed(whole(unindexed))}</p>}
+              </Card>
+            )}
+            {/* To forget a project is to forget its notes too. */}
+            {(q ?? thread) === undefined && <Notes key={projects.length} />}
+          </>
+        )}
       </Loaded>
     </>
   );
 }
 
-function SearchBox(props: { projects: ProjectMemoryStats[]; onSearch(search: Search | undefined): void }) {
-  return (
-    <search>
-      <form
-        class="row"
-        onSubmit={(event) => {
-          event.preventDefault();
-          const data = new FormData(event.currentTarget);
-          const q = String(data.get("q")).trim();
-          props.onSearch(
-            q === "" ? undefined : { q, project: String(data.get("project")) || undefined, at: event.timeStamp },
-          );
-        }}
-      >
-        <input
-          class="grow"
-          type="search"
-          name="q"
-          aria-label={t.memory.search}
-          placeholder={t.memory.example}
-          onInput={(event) => event.currentTarget.value === "" && props.onSearch(undefined)}
-        />
-        <select name="project" aria-label={t.common.project}>
-          <option value="">{t.memory.allProjects}</option>
-          {props.projects.map(
-            ({ project }) =>
-              project && (
-                <option key={project} value={project}>
-                  {project}
-                </option>
-              ),
-          )}
-        </select>
-        <button type="submit" class="primary">
-          {t.memory.search}
-        </button>
-      </form>
-    </search>
-  );
-}
-
-function Hits({ search, forget }: { search: Search; forget: Forget }) {
-  const found = useResource<{ hits: Hit[] }>(
-    `memory/search${queryString({ q: search.q, project: search.project, limit: MAX_HITS })}`,
-  );
-  return (
-    <Card title={t.memory.results}>
-      <Loaded resource={found}>
-        {({ hits }) =>
-          hits.length === 0 ? (
-            <Empty title={t.memory.noHits} next={t.memory.tryAgain} />
-          ) : (
-            <ul class="list">
-              {hits.map((hit) => (
-                <HitItem key={hit.id} hit={hit} onForget={() => forget({ ids: [hit.id] }).then(found.reload)} />
-              ))}
-            </ul>
-          )
-        }
-      </Loaded>
-    </Card>
-  );
-}
-
-function HitItem({ hit, onForget }: { hit: Hit; onForget(): Promise<void> }) {
-  const [expanded, setExpanded] = useState(false);
-  const { forget, forgetTitle, forgetWarning } = t.memory;
-  return (
-    <li class="hit">
-      <div class="stack tight grow">
-        <p class="verbatim">{expanded ? hit.text : hit.snippet}</p>
-        <div class="row muted">
-          <Badge>{t.memory.roles[hit.role]}</Badge>
-          <span>{hit.project ?? t.common.noProject}</span>
-          <a href={linkTo("threads", { id: hit.thread })}>{hit.thread}</a>
-          <When at={hit.at} />
-          {hit.text !== hit.snippet && (
-            <button type="button" class="link" aria-expanded={expanded} onClick={() => setExpanded(!expanded)}>
-              {expanded ? t.memory.showLess : t.memory.showAll}
-            </button>
-          )}
-        </div>
-      </div>
-      <ConfirmButton label={forget} title={forgetTitle} warning={forgetWarning} onConfirm={onForget} />
-    </li>
-  );
-}
-
 function Projects({ projects, forget }: { projects: ProjectMemoryStats[]; forget: Forget }) {
-  const forgetButton = ({ project }: ProjectMemoryStats) =>
-    project && (
-      <ConfirmButton
-        label={t.memory.forget}
-        title={t.memory.forgetProject(project)}
-        warning={t.memory.forgetWarning}
-        onConfirm={() => forget({ project })}
-      />
+  const { tenant } = useRoute().query;
+  const name = ({ project }: ProjectMemoryStats) =>
+    project === null ? (
+      <ProjectName project={project} />
+    ) : (
+      <a href={linkTo("memory", { project, tenant })}>
+        <ProjectName project={project} />
+      </a>
     );
+  const forgetButton = ({ project, items, threads }: ProjectMemoryStats) => (
+    <ConfirmButton
+      label={t.memory.forget}
+      title={project === null ? t.memory.forgetNoProject : t.memory.forgetProject(project)}
+      warning={t.memory.forgetProjectWarning(items, threads)}
+      onConfirm={() => forget({ project })}
+    />
+  );
   const columns: Column<ProjectMemoryStats>[] = [
-    { title: t.common.project, cell: (row) => row.project ?? t.common.noProject },
-    { title: t.pages.threads, class: "figure wide", cell: (row) => whole(row.threads) },
+    { title: t.common.project, cell: name },
+    { title: t.pages.threads, class: "figure", cell: (row) => whole(row.threads) },
     { title: t.memory.items, class: "figure", cell: (row) => whole(row.items) },
-    { title: t.memory.size, class: "figure wide", cell: (row) => bytes(row.bytes) },
-    { title: t.threads.lastActive, class: "figure wide", cell: (row) => <When at={row.newest} /> },
+    { title: t.memory.size, class: "figure", cell: (row) => bytes(row.bytes) },
+    { title: t.threads.lastActive, class: "figure", cell: (row) => <When at={row.newest} /> },
     { title: "", class: "figure", cell: forgetButton },
   ];
-  return (
-    <Card title={t.memory.stored}>
-      <Table rows={projects} columns={columns} keyOf={(row) => row.project ?? ""} />
-    </Card>
-  );
+  return <Table rows={projects} columns={columns} keyOf={(row) => row.project ?? ""} />;
 }

@@ -1,6 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { NONE } from "../format.ts";
+import { t } from "../text/index.ts";
 
 export interface ChartProps {
   title: string;
@@ -13,6 +14,7 @@ export interface ChartProps {
   format(value: number): string;
   tick(value: number): string;
   max?: number;
+  onChoose(index: number): void;
 }
 
 const HEIGHT = 130;
@@ -43,14 +45,31 @@ export function Chart(props: ChartProps) {
   }, []);
   useLayoutEffect(() => plot.current?.setData([values.map((_, index) => index), [...values]]), [values]);
 
+  function step(event: KeyboardEvent) {
+    const last = values.length - 1;
+    const from = pointed ?? last + 1;
+    const to = { ArrowLeft: from - 1, ArrowRight: from + 1, Home: 0, End: last }[event.key];
+    if (to === undefined) return;
+    event.preventDefault();
+    setPointed(Math.min(Math.max(to, 0), last));
+  }
+
   const value = pointed === undefined ? undefined : values[pointed];
   return (
     <figure class="card chart">
-      <figcaption>
+      <figcaption aria-live="polite">
         <span class="muted">{pointed === undefined ? title : `${title} · ${labels[pointed]}`}</span>
         <strong>{value === undefined ? total : value === null ? NONE : format(value)}</strong>
       </figcaption>
-      <div ref={holder} aria-hidden="true" />
+      <button
+        type="button"
+        aria-label={t.usage.chartKeys(title)}
+        onKeyDown={step}
+        onBlur={() => setPointed(undefined)}
+        onClick={() => pointed === undefined || props.onChoose(pointed)}
+      >
+        <div ref={holder} aria-hidden="true" />
+      </button>
     </figure>
   );
 }
@@ -64,7 +83,7 @@ function optionsFor(props: () => ChartProps, onPoint: (index: number | undefined
   return {
     padding: [12, 14, 0, 0],
     legend: { show: false },
-    cursor: { y: false, drag: { x: false }, points: { show: false } },
+    cursor: { y: false, drag: { x: false, click: () => {} }, points: { show: false } },
     scales: {
       x: { time: false, range: () => [-0.6, props().values.length - 0.4] },
       y: { range: (_, _low, high) => [0, max ?? (high > 0 ? high * 1.1 : 1)] },
@@ -75,7 +94,7 @@ function optionsFor(props: () => ChartProps, onPoint: (index: number | undefined
         size: 26,
         gap: 9,
         space: 52,
-        incrs: [1, 2, 3, 6, 8, 12],
+        incrs: [1, 2, 3, 6, 8, 12, 24, 60, 120],
         grid: { show: false },
         values: (_, ticks) => ticks.map((index) => props().labels[index] ?? ""),
       },

@@ -1,22 +1,29 @@
-import { DAY_MS, emptyTally, HOUR_MS, TALLY_FIELDS, type Tally, type UsageRow } from "../../src/store/records/usage.ts";
+import { DAY_MS, type Period } from "../../src/store/records/calendar.ts";
+import type { Range } from "../../src/store/records/usage.ts";
+import { calendar, type RangeWords } from "../components/range.tsx";
 
-export type Range = "day" | "week" | "month";
+/** As many days as usage is kept for. */
+const MOST_PERIODS = 400;
 
-export type Period = Tally & { readonly at: number };
+export const periodOf = ({ since, until }: Range): Period => (until - since > 2.1 * DAY_MS ? "day" : "hour");
 
-/** When each bar of a range starts: hours for a day, else days on the viewer's clock. */
-export function periodStarts(range: Range, now: number): number[] {
-  if (range === "day") return Array.from({ length: 24 }, (_, index) => now - (now % HOUR_MS) - (23 - index) * HOUR_MS);
-  const days = range === "week" ? 7 : 30;
-  const noon = new Date(now).setHours(12, 0, 0, 0);
-  return Array.from({ length: days }, (_, index) => new Date(noon - (days - 1 - index) * DAY_MS).setHours(0, 0, 0, 0));
+/** When each bar of a range starts. Days that are still to come get none. */
+export function periodStarts(range: Range, period: Period, latestUsage: number): number[] {
+  const end = period === "hour" ? range.until : Math.min(range.until, Math.max(Date.now(), latestUsage + 1));
+  const starts: number[] = [];
+  for (let at = end; at > range.since && starts.length < MOST_PERIODS; starts.unshift(at)) {
+    at = calendar.startOf(period, at - 1);
+  }
+  return starts;
 }
 
-export function sumByPeriod(starts: readonly number[], hours: readonly UsageRow[]): Period[] {
-  const periods = starts.map((at) => ({ at, ...emptyTally() }));
-  for (const hour of hours) {
-    const period = periods.findLast(({ at }) => at <= (hour.at ?? 0));
-    if (period) for (const field of TALLY_FIELDS) period[field] += hour[field] ?? 0;
-  }
-  return periods;
+/** The part of a range that one of its bars or rows stands for. */
+export function wordsFor(period: Period, at: number, range: Range): RangeWords {
+  const end = calendar.endOf(period, at);
+  const time = (moment: number) => calendar.clockAt(moment).replace(" ", "T");
+  const date = period === "day" ? calendar.dateAt(at) : undefined;
+  return {
+    since: at < range.since ? time(range.since) : (date ?? time(at)),
+    until: date ?? time(Math.min(end, range.until)),
+  };
 }

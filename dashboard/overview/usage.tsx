@@ -1,128 +1,113 @@
-import { useState } from "preact/hooks";
+import type { ComponentChildren } from "preact";
 import { inputTokens } from "../../src/conversation/events.ts";
-import { formatDuration } from "../../src/observe/explain.ts";
-import type { UsageReport, UsageRow, UsageTotal } from "../../src/store/records/usage.ts";
+import type { Range, UsageGroup, UsageReport, UsageRow, UsageTotal } from "../../src/store/records/usage.ts";
 import { useResource } from "../api.ts";
 import { Card, Segments } from "../components/frame.tsx";
-import { Empty, Loaded, Prose } from "../components/notices.tsx";
+import { ProjectName } from "../components/names.tsx";
+import { Loaded, Prose } from "../components/notices.tsx";
+import { inZone, type RangeWords } from "../components/range.tsx";
 import { type Column, Table } from "../components/table.tsx";
-import { clock, compact, cost, day, dollars, NONE, percent, ratio, whole } from "../format.ts";
-import { accountLabel, type Provider } from "../providers/accounts.tsx";
+import { cacheHitsOf, cost, day, dayAndClock, duration, NONE, percent, whole } from "../format.ts";
+import { accountLabel, type Provider, type ProviderList } from "../providers/accounts.tsx";
+import { changeQuery, linkTo, type Query, queryString, useRoute } from "../route.ts";
 import { t } from "../text/index.ts";
-import { Chart } from "./chart.tsx";
-import { periodStarts, type Range, sumByPeriod } from "./periods.ts";
+import { ThreadLink } from "./costs.tsx";
+import { wordsFor } from "./periods.ts";
 
-const REFRESH_MS = 5_000;
+export const REFRESH_MS = 5_000;
+const MOST_ROWS = 200;
 
-const tokensOf = (sum: UsageTotal) => inputTokens(sum) + sum.output;
-const cacheHitsOf = (sum: UsageTotal) => ratio(sum.cacheRead, inputTokens(sum));
-const latencyOf = (sum: UsageTotal) => ratio(sum.firstContentMs, sum.answered);
-const latency = (sum: UsageTotal) => (sum.answered > 0 ? formatDuration(sum.firstContentMs / sum.answered) : NONE);
-
-export function UsageCharts({ range }: { range: Range }) {
-  const starts = periodStarts(range, Date.now());
-  const hours = useResource<UsageReport>(`usage?by=hour&since=${starts[0]}`, REFRESH_MS, range);
-  return (
-    <Loaded resource={hours}>
-      {(report) =>
-        report.rows.length === 0 ? (
-          <div class="card">
-            <Empty title={t.usage.none} next={t.common.startAgent} />
-          </div>
-        ) : (
-          <Charts report={report} starts={starts} label={range === "day" ? clock : day} />
-        )
-      }
-    </Loaded>
-  );
-}
-
-function Charts(props: { report: UsageReport; starts: number[]; label(at: number): string }) {
-  const { rows, total } = props.report;
-  const periods = sumByPeriod(props.starts, rows);
-  const labels = props.starts.map((at) => props.label(at));
-  const series = (value: (sum: UsageTotal) => number | null) => ({ labels, values: periods.map(value) });
-  return (
-    <div class="charts">
-      <Chart
-        {...series(tokensOf)}
-        title={t.usage.tokens}
-        total={compact(tokensOf(total))}
-        kind="bars"
-        color="#14a394"
-        format={whole}
-        tick={compact}
-      />
-      <Chart
-        {...series((sum) => (sum.cost === 0 && sum.unpriced > 0 ? null : sum.cost))}
-        title={t.usage.cost}
-        total={cost(total)}
-        kind="bars"
-        color="#6474e5"
-        format={dollars}
-        tick={(amount) => `$${Number(amount.toPrecision(2))}`}
-      />
-      <Chart
-        {...series(cacheHitsOf)}
-        title={t.usage.cacheHits}
-        total={percent(cacheHitsOf(total))}
-        kind="line"
-        color="#14a394"
-        format={percent}
-        tick={percent}
-        max={1}
-      />
-      <Chart
-        {...series(latencyOf)}
-        title={t.usage.latency}
-        total={latency(total)}
-        kind="line"
-        color="#6474e5"
-        format={formatDuration}
-        tick={(ms) => `${Number((ms / 1000).toPrecision(2))} s`}
-      />
-    </div>
-  );
-}
-
-type Group = keyof typeof t.usage.groups;
+export const latency = (sum: UsageTotal) => (sum.answered > 0 ? duration(sum.firstContentMs / sum.answered) : NONE);
 
 const FIGURES: Column<UsageRow>[] = [
   { title: t.usage.turns, class: "figure", cell: (row) => whole(row.turns) },
-  { title: t.usage.input, class: "figure wide", cell: (row) => compact(inputTokens(row)) },
-  { title: t.usage.output, class: "figure wide", cell: (row) => compact(row.output) },
-  { title: t.usage.cacheHits, class: "figure wide", cell: (row) => percent(cacheHitsOf(row)) },
-  { title: t.usage.latency, class: "figure wide", cell: latency },
+  { title: t.usage.calls, class: "figure", cell: (row) => whole(row.attempts) },
+  { title: t.usage.input, class: "figure", cell: (row) => whole(inputTokens(row)) },
+  { title: t.usage.cacheHits, class: "figure", cell: (row) => percent(cacheHitsOf(row)) },
+  { title: t.usage.output, class: "figure", cell: (row) => whole(row.output) },
+  { title: t.usage.latency, class: "figure", cell: latency },
   { title: t.usage.cost, class: "figure", cell: cost },
 ];
 
-export function UsageTable({ range, providers }: { range: Range; providers: readonly Provider[] }) {
-  const [since] = periodStarts(range, Date.now());
-  const [by, setBy] = useState<Group>("model");
-  const report = useResource<UsageReport>(`usage?by=${by}&since=${since}`, REFRESH_MS, by);
-  const names: Record<Group, (row: UsageRow) => string> = {
-    model: (row) => `${row.provider}/${row.model}`,
-    account: (row) => `${row.provider} · ${accountLabel(providers, row)}`,
-    project: (row) => row.project || t.common.noProject,
-    tenant: (row) => row.tenant ?? NONE,
-  };
-  const groups = <Segments label={t.usage.groupBy} options={t.usage.groups} value={by} onChange={setBy} />;
-  const keyOf = (row: UsageRow) => `${names[by](row)} ${row.account}`;
-  if (report.data?.rows.length === 0) return null;
+type Group = keyof typeof t.usage.groups & UsageGroup;
+type Viewed = { words: RangeWords; range: Range };
+
+export function UsageTable(viewed: Viewed) {
+  const asked = useRoute().query.by;
+  const by = (Object.keys(t.usage.groups) as Group[]).find((group) => group === asked) ?? "model";
+  const query = inZone({ ...viewed.words, by, limit: MOST_ROWS });
+  const report = useResource<UsageReport>(`usage${queryString(query)}`, REFRESH_MS);
+  const providers = useResource<ProviderList>("providers").data?.providers ?? [];
+  const groups = (
+    <Segments label={t.usage.groupBy} options={t.usage.groups} value={by} onChange={(by) => changeQuery({ by })} />
+  );
   return (
     <Card title={t.usage.title} actions={groups}>
       <Loaded resource={report}>
-        {({ rows, total }) => (
-          <>
-            <Table rows={rows} keyOf={keyOf} columns={[{ title: t.usage.groups[by], cell: names[by] }, ...FIGURES]} />
-            {total.unpriced > 0 && (
-              <p class="footnote">
-                <Prose text={t.usage.unpriced(total.unpriced)} />
-              </p>
-            )}
-          </>
-        )}
+        {({ rows, total }) => {
+          const cell = (row: UsageRow) => (row === total ? t.usage.total : nameOf(by, row, viewed, providers));
+          return (
+            <>
+              <Table
+                rows={rows}
+                total={total}
+                keyOf={keyOf}
+                columns={[{ title: t.usage.groups[by], cell }, ...FIGURES]}
+              />
+              {rows.length === MOST_ROWS && <p class="footnote">{t.usage.costliestOnly(MOST_ROWS)}</p>}
+              {total.unpriced > 0 && (
+                <p class="footnote">
+                  <Prose text={t.usage.unpriced(total.unpriced)} />
+                </p>
+              )}
+            </>
+          );
+        }}
       </Loaded>
     </Card>
   );
+}
+
+function keyOf(row: UsageRow, index: number): string {
+  const { at, tenant, keyId, project, provider, model, account, thread, purpose } = row;
+  return JSON.stringify([
+    at,
+    tenant,
+    keyId,
+    project,
+    provider,
+    model,
+    account,
+    thread === null ? index : thread,
+    purpose,
+  ]);
+}
+
+/** A row leads to what it is made of: a day to its own overview, and most others to their turns. */
+function nameOf(by: Group, row: UsageRow, { words, range }: Viewed, providers: readonly Provider[]): ComponentChildren {
+  const { at = 0, tenant, keyId, project, provider, model, account, purpose } = row;
+  const toTurns = (name: ComponentChildren, filter: Query) => (
+    <a href={linkTo("turns", { ...words, ...filter, order: "cost" })}>{name}</a>
+  );
+  switch (by) {
+    case "model":
+      return toTurns(`${provider}/${model}`, { provider, model });
+    case "provider":
+      return toTurns(provider, { provider });
+    case "account":
+      return toTurns(`${provider} · ${accountLabel(providers, row)}`, { provider, account });
+    case "project":
+      return toTurns(<ProjectName project={project} />, { project });
+    case "thread":
+      return <ThreadLink row={row} words={words} />;
+    case "purpose":
+      return purpose ? toTurns(t.turns.purposes[purpose], { purpose }) : t.common.unknown;
+    case "tenant":
+      return toTurns(tenant, { tenant });
+    case "key":
+      return toTurns(row.keyName ?? (keyId || t.usage.noKey), { tenant, keyId });
+    case "day":
+    case "hour":
+      return <a href={linkTo("overview", wordsFor(by, at, range))}>{by === "day" ? day(at) : dayAndClock(at)}</a>;
+  }
 }

@@ -1,19 +1,28 @@
+import type { MaskedSettings } from "../../src/config/masks.ts";
 import type { ProviderInput } from "../../src/config/schema.ts";
 import type { AccountStatus, CooldownStatus, ProviderStatus } from "../../src/routing/status.ts";
 import { call, useAction, useResource } from "../api.ts";
 import { Alert, Badge, Prose } from "../components/notices.tsx";
 import { dollars, percent, relative } from "../format.ts";
 import { t } from "../text/index.ts";
+import { credentialOf } from "./credentials.tsx";
 
-export type Provider = ProviderStatus & { readonly settings: ProviderInput };
+export type Provider = ProviderStatus & {
+  readonly settings: ProviderInput;
+  readonly masked: MaskedSettings;
+  readonly capWarning?: string;
+};
 export type ProviderList = { readonly providers: Provider[]; readonly detected: boolean };
 
 export const useProviders = () => useResource<ProviderList>("providers", 3_000);
 
 /** An account that is gone, or that was a client's own login, has only its id. */
 export function accountLabel(providers: readonly Provider[], used: { provider?: string; account?: string }): string {
-  const accounts = providers.find(({ name }) => name === used.provider)?.accounts;
-  return accounts?.find(({ id }) => id === used.account)?.label ?? (used.account ?? "").slice(0, 12);
+  const accounts = providers.find(({ name }) => name === used.provider)?.accounts ?? [];
+  const place = accounts.findIndex(({ id }) => id === used.account);
+  const account = accounts[place];
+  if (account === undefined) return (used.account ?? "").slice(0, 12);
+  return account.kind === "key" ? t.providers.key(place + 1) : account.label;
 }
 
 export function ProviderHealth({ provider, onChange }: { provider: Provider; onChange(): Promise<void> }) {
@@ -26,29 +35,36 @@ export function ProviderHealth({ provider, onChange }: { provider: Provider; onC
       <div class="row">
         <span class="name">{name}</span>
         <span class="muted grow">{preset ?? t.providers.types[type]}</span>
-        {accounts.length === 0 && !unusable && <Badge>{t.providers.credentials[credentialOf(provider)]}</Badge>}
+        {accounts.length === 0 && !unusable && (
+          <Badge>{t.providers.credentials[provider.forwardsLogin ? "forward" : credentialOf(provider)]}</Badge>
+        )}
       </div>
       <Alert message={unusable ?? action.error} />
-      <Cooldowns cooldowns={cooldowns} onReset={() => reset()} />
+      {/* The empty account stands for the provider itself. Without accounts, all its cooldowns are listed here. */}
+      <Cooldowns cooldowns={cooldowns} onReset={() => reset(accounts.length > 0 ? "" : undefined)} />
       {dailyCapUsd !== undefined && (
         <Gauge
           share={dailyCapUsd > 0 ? spentTodayUsd / dailyCapUsd : 1}
           label={t.providers.spent(dollars(spentTodayUsd), dollars(dailyCapUsd))}
         />
       )}
+      {provider.capWarning && <small class="verdict strip">{provider.capWarning}</small>}
       {accounts.map((account) => (
-        <AccountHealth key={account.id} account={account} onReset={() => reset(account.id)} />
+        <AccountHealth
+          key={account.id}
+          account={account}
+          label={accountLabel([provider], { provider: name, account: account.id })}
+          onReset={() => reset(account.id)}
+        />
       ))}
     </li>
   );
 }
 
-export const credentialOf = ({ auth, forwardsLogin }: Provider) => (forwardsLogin ? "forward" : auth);
-
 const TONES = { ready: "good", cooling: "warn", needs_login: "bad" } as const;
 
-function AccountHealth({ account, onReset }: { account: AccountStatus; onReset(): void }) {
-  const { label, state, cooldowns, quota } = account;
+function AccountHealth({ account, label, onReset }: { account: AccountStatus; label: string; onReset(): void }) {
+  const { state, cooldowns, quota } = account;
   return (
     <div class="account stack tight">
       <div class="row">
@@ -81,7 +97,7 @@ function Cooldowns({ cooldowns, onReset }: { cooldowns: readonly CooldownStatus[
     <div class="row">
       <div class="stack tight grow">
         {cooldowns.map(({ model, reason, until }) => (
-          <small key={model} class="verdict strip">
+          <small key={`${model} ${until}`} class="verdict strip">
             {[model, t.failures[reason], t.providers.until(relative(until))].filter(Boolean).join(" · ")}
           </small>
         ))}

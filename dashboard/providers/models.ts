@@ -1,4 +1,9 @@
 import type { ProviderInput } from "../../src/config/schema.ts";
+import type { ComboList } from "../../src/server/api/combos.ts";
+import { Problem, useResource } from "../api.ts";
+import { inList } from "../format.ts";
+import { t } from "../text/index.ts";
+import type { ProviderList } from "./accounts.tsx";
 
 type Models = NonNullable<ProviderInput["models"]>;
 
@@ -11,4 +16,36 @@ export function relistModels(models: Models | undefined, names: string[]): Model
   if (models === undefined || Array.isArray(models)) return names;
   const known = new Map(Object.entries(models));
   return Object.fromEntries(names.map((name) => [name, known.get(name) ?? {}]));
+}
+
+/** What can be named where the config takes a model. */
+export function useModelChoices() {
+  const providers = useResource<ProviderList>("providers").data?.providers;
+  const names = useResource<ComboList>("combos").data;
+  const own = [...(names?.combos.map(({ name }) => name) ?? []), ...Object.keys(names?.aliases ?? {})];
+  const listed = (providers ?? []).flatMap(({ name, settings }) =>
+    ["", ...modelNames(settings.models)].map((model) => `${name}/${model}`),
+  );
+  /** Until the lists have come, the gateway alone decides. */
+  function check(model: string, field: string): string {
+    if (!providers || !names || own.includes(model)) return model;
+    const [, provider] = /^([^/\s,]+)\/\S+$/.exec(model) ?? [];
+    if (provider === undefined) throw new Problem(t.typed.model(model), field);
+    if (!providers.some(({ name }) => name === provider)) throw new Problem(t.typed.noProvider(provider), field);
+    return model;
+  }
+  return { suggestions: [...own, ...listed], own, check };
+}
+
+/** Why something cannot be deleted, if the config still names it. */
+export function stillNamed(names: ComboList | undefined, isIt: (model: string) => boolean): string | undefined {
+  if (names === undefined) return undefined;
+  const { combo, alias, route } = t.routing.users;
+  const naming = (models: object) => Object.entries(models).flatMap(([name, model]) => (isIt(model) ? [name] : []));
+  const users = [
+    ...names.combos.filter(({ targets }) => targets.some(({ model }) => isIt(model))).map(({ name }) => combo(name)),
+    ...naming(names.aliases).map(alias),
+    ...naming(names.routes).map(route),
+  ];
+  return users.length > 0 ? t.routing.stillNamed(inList(users)) : undefined;
 }

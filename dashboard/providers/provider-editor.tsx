@@ -1,149 +1,184 @@
 import { useState } from "preact/hooks";
-import { PRESET_NAMES, PRESETS, PROVIDER_TYPES, VENDOR_URLS } from "../../src/config/presets.ts";
-import { call } from "../api.ts";
-import { DialogButton, Field, type Submit } from "../components/form.tsx";
+import { PROVIDER_TYPES, searchPresets, VENDOR_URLS } from "../../src/config/presets.ts";
+import type { PresetView } from "../../src/server/api/presets.ts";
+import { call, Problem, useResource } from "../api.ts";
+import { type Closing, Dialog, useOpened } from "../components/dialog.tsx";
+import { Field, type Fields, Options, Select, type Submit, TextArea } from "../components/form.tsx";
+import { inList } from "../format.ts";
 import { t } from "../text/index.ts";
-import type { Provider } from "./accounts.tsx";
+import type { Provider, ProviderList } from "./accounts.tsx";
+import { CredentialFields, credentialChanges } from "./credentials.tsx";
 import { modelNames, relistModels } from "./models.ts";
+import { atField, readDollars, readHeaders, readName, readUrl, words } from "./typed.ts";
 
-interface EditorProps {
-  /** Absent for a new one. */
-  provider?: Provider;
-  /** Names that saving would overwrite. */
-  taken: readonly string[];
-  onChange(): Promise<void>;
+const NAME = /^[A-Za-z0-9][\w.-]{0,63}$/;
+const CLOUD_SETTINGS = ["region", "project"] as const;
+
+const text = t.providers.fields;
+const readProviders = async () => (await call<ProviderList>("GET", "providers")).providers;
+
+/** What each field shows when the form opens, under the name of its setting. */
+function shownOf(provider: Provider | undefined) {
+  const { settings = {}, masked } = provider ?? {};
+  return {
+    kind: settings.preset ?? settings.type ?? "openai",
+    baseUrl: masked?.baseUrl ?? "",
+    region: settings.region ?? "",
+    project: settings.project ?? "",
+    models: modelNames(settings.models).join(", "),
+    dailyCapUsd: String(settings.dailyCapUsd ?? ""),
+    headers: Object.entries(masked?.headers ?? {})
+      .map(([name, value]) => `${name}: ${value}`)
+      .join("\n"),
+  };
 }
 
-export function ProviderEditor({ provider, taken, onChange }: EditorProps) {
+/** A mask is the same for any key, so the keys are told apart by their accounts. */
+const writtenOf = (provider: Provider | undefined) =>
+  provider && [provider.settings, provider.masked, provider.accounts.map(({ id }) => id)];
+
+/** Without a provider, it adds one. */
+export function ProviderEditor(props: Closing & { provider?: Provider; onChange(): Promise<void> }) {
+  const [provider] = useState(props.provider);
+  const [, checkUnchanged] = useOpened(writtenOf(provider), async () =>
+    writtenOf((await readProviders()).find(({ name }) => name === provider?.name)),
+  );
+  const presets = useResource<{ presets: PresetView[] }>("presets").data?.presets ?? [];
+  const shown = shownOf(provider);
+  const [kind, setKind] = useState<string>(shown.kind);
+  const preset = presets.find(({ name }) => name === kind);
+  const type = PROVIDER_TYPES.find((name) => name === kind);
+
   const save: Submit = async (field) => {
-    const name = field("name");
-    if (taken.includes(name)) throw new Error(t.common.nameTaken(name));
-    await call("PUT", `providers/${encodeURIComponent(name)}`, changesOf(field, provider));
-    await onChange();
+    const taken = provider ? [] : (await readProviders()).map(({ name }) => name);
+    const name = readName(field("name"), taken, NAME, t.typed.providerName);
+    const changes = { ...changesOf(field, provider), ...credentialChanges(field, { provider, preset }) };
+    await checkUnchanged();
+    await call("PUT", `providers/${name}`, changes).catch(inOwnWords);
+    await props.onChange();
   };
+
   return (
-    <DialogButton
-      label={provider ? t.common.edit : t.providers.add}
-      look={provider ? undefined : "primary"}
+    <Dialog
       title={provider ? t.common.editNamed(provider.name) : t.providers.add}
       submit={t.common.save}
       onSubmit={save}
+      onClose={props.onClose}
     >
-      <ProviderFields provider={provider} />
-    </DialogButton>
-  );
-}
-
-const presetOf = (kind: string) => PRESET_NAMES.find((name) => name === kind);
-const kindOf = (provider: Provider | undefined): string => provider?.preset ?? provider?.type ?? "openai";
-const words = (text: string) => text.split(/[\s,]+/).filter(Boolean);
-
-/** The gateway merges these into the file: null removes a setting, and undefined leaves it as it is. */
-function changesOf(field: (name: string) => string, provider: Provider | undefined): object {
-  const changed = (name: string, was: string | number | undefined) => field(name) !== String(was ?? "");
-  const preset = presetOf(field("kind"));
-  const models = provider?.settings.models;
-  return {
-    ...((!provider || changed("kind", kindOf(provider))) && {
-      type: preset ? null : field("kind"),
-      preset: preset ?? null,
-    }),
-    ...(changed("baseUrl", provider?.settings.baseUrl) && { baseUrl: field("baseUrl") || null }),
-    ...(changed("cap", provider?.dailyCapUsd) && { dailyCapUsd: field("cap") ? Number(field("cap")) : null }),
-    ...(changed("models", modelNames(models).join(", ")) && {
-      models: relistModels(models, words(field("models"))),
-    }),
-    ...credentialChanges(field("credential"), words(field("keys"))),
-  };
-}
-
-function credentialChanges(credential: string, keys: string[]): object {
-  const none = { apiKey: null, apiKeys: null, auth: null };
-  if (credential === "forward") return { ...none, auth: "forward" };
-  if (credential !== "keys") return none;
-  if (keys.length === 0) return {};
-  return keys.length === 1 ? { ...none, apiKey: keys[0] } : { ...none, apiKeys: keys };
-}
-
-function ProviderFields({ provider }: { provider: Provider | undefined }) {
-  const [kind, setKind] = useState(kindOf(provider));
-  const preset = presetOf(kind);
-  const type = PROVIDER_TYPES.find((name) => name === kind);
-  const defaultUrl = preset ? PRESETS[preset].baseUrl : type && VENDOR_URLS[type];
-  const text = t.providers.fields;
-  return (
-    <>
-      <div class="pair">
-        <Field label={t.common.name} name="name" defaultValue={provider?.name} readOnly={!!provider} required />
-        <label class="field">
-          {text.type}
-          <select name="kind" value={kind} onChange={(event) => setKind(event.currentTarget.value)}>
-            {PROVIDER_TYPES.map((name) => (
-              <option key={name} value={name}>
-                {t.providers.types[name]}
-              </option>
-            ))}
-            <optgroup label={text.presets}>
-              {PRESET_NAMES.map((name) => (
-                <option key={name}>{name}</option>
-              ))}
-            </optgroup>
-          </select>
-        </label>
-      </div>
+      <Field label={t.common.name} name="name" defaultValue={provider?.name} readOnly={!!provider} required />
+      <KindFields kind={kind} presets={presets} onChange={setKind} />
+      {preset?.terms && <p class="notice">{preset.terms}</p>}
       <Field
         label={text.baseUrl}
         name="baseUrl"
-        defaultValue={provider?.settings.baseUrl}
-        placeholder={defaultUrl}
-        required={!defaultUrl}
+        defaultValue={shown.baseUrl}
+        placeholder={type ? VENDOR_URLS[type] : preset?.baseUrl}
+        required={preset?.needs.includes("baseUrl") && !provider?.settings.baseUrls}
+        hint={shown.baseUrl.includes("***") ? text.masks : undefined}
       />
-      <CredentialFields key={kind === "chatgpt"} provider={provider} logins={kind === "chatgpt"} />
-      <Field
-        label={text.models}
-        name="models"
-        defaultValue={modelNames(provider?.settings.models).join(", ")}
-        hint={text.modelsHint}
+      {CLOUD_SETTINGS.filter((name) => preset?.needs.includes(name) || shown[name]).map((name) => (
+        <Field key={name} label={text[name]} name={name} defaultValue={shown[name]} />
+      ))}
+      <CredentialFields provider={provider} kind={kind} preset={preset} />
+      <Field label={text.models} name="models" defaultValue={shown.models} hint={modelsHint(provider)} />
+      <Field label={text.cap} name="dailyCapUsd" defaultValue={shown.dailyCapUsd} hint={text.capHint} />
+      <TextArea
+        label={text.headers}
+        name="headers"
+        rows={2}
+        defaultValue={shown.headers}
+        hint={`${text.headersHint} ${shown.headers.includes("***") ? text.masks : ""}`}
       />
-      <Field
-        label={text.cap}
-        name="cap"
-        defaultValue={provider?.dailyCapUsd?.toString()}
-        pattern="\d+(\.\d+)?"
-        hint={text.capHint}
-      />
-    </>
+    </Dialog>
   );
 }
 
-function CredentialFields({ provider, logins }: { provider: Provider | undefined; logins: boolean }) {
-  const choices = logins ? (["accounts", "forward", "keys"] as const) : (["keys", "forward", "none"] as const);
-  const [credential, setCredential] = useState<string>(choices.find((auth) => auth === provider?.auth) ?? choices[0]);
-  const hasKey = provider?.auth === "keys";
-  const text = t.providers.fields;
+function modelsHint(provider: Provider | undefined): string {
+  const { models = [] } = provider?.settings ?? {};
+  const described = Array.isArray(models)
+    ? []
+    : Object.entries(models).filter(([, facts]) => Object.keys(facts).length);
+  return described.length === 0 ? text.modelsHint : text.modelsDescribed(inList(described.map(([name]) => name)));
+}
+
+function KindFields({
+  kind,
+  presets,
+  onChange,
+}: {
+  kind: string;
+  presets: PresetView[];
+  onChange(kind: string): void;
+}) {
+  const [sought, setSought] = useState("");
+  const found: string[] = searchPresets(sought);
+  const listed = presets.filter(({ name }) => found.includes(name) || name === kind);
+  function seek(typed: string) {
+    setSought(typed);
+    const matches: string[] = typed.trim() === "" ? [] : searchPresets(typed);
+    const best = matches.find((name) => name === typed.trim().toLowerCase()) ?? matches[0];
+    if (best !== undefined) onChange(best);
+  }
   return (
-    <>
+    <div class="pair">
+      <Select label={text.type} name="kind" value={kind} onChange={onChange}>
+        <Options of={t.providers.types} />
+        {Object.entries(t.providers.presetKinds).map(([group, label]) => {
+          const rows = listed.filter((preset) => preset.kind === group);
+          const titles = Object.fromEntries(rows.map(({ name, title }) => [name, title]));
+          return (
+            rows.length > 0 && (
+              <optgroup key={group} label={label}>
+                <Options of={titles} />
+              </optgroup>
+            )
+          );
+        })}
+      </Select>
       <label class="field">
-        {text.credential}
-        <select name="credential" value={credential} onChange={(event) => setCredential(event.currentTarget.value)}>
-          {choices.map((choice) => (
-            <option key={choice} value={choice}>
-              {t.providers.credentials[choice]}
-            </option>
-          ))}
-        </select>
-      </label>
-      {credential === "keys" && (
-        <Field
-          label={text.key}
-          name="keys"
-          type="password"
-          autocomplete="off"
-          placeholder={hasKey ? text.keyKept : undefined}
-          required={!hasKey}
-          hint={text.keyHint}
+        {text.findPreset}
+        <input
+          type="search"
+          placeholder="glm, bedrock, ollama…"
+          onInput={(event) => seek(event.currentTarget.value)}
+          onKeyDown={(event) => event.key === "Enter" && event.preventDefault()}
         />
-      )}
-    </>
+        {sought.trim() !== "" && <small role="status">{text.presetsFound(found.length)}</small>}
+      </label>
+    </div>
   );
+}
+
+/** The gateway merges these into the file: null removes a setting, and one that is absent stays as it is. */
+function changesOf(field: Fields, provider: Provider | undefined): object {
+  const shown = shownOf(provider);
+  const readers: Record<Exclude<keyof typeof shown, "kind">, (typed: string, name: string) => unknown> = {
+    baseUrl: readUrl,
+    region: String,
+    project: String,
+    models: (typed) => relistModels(provider?.settings.models, words(typed)),
+    dailyCapUsd: readDollars,
+    headers: readHeaders,
+  };
+  const changes = (Object.keys(readers) as (keyof typeof readers)[])
+    .filter((name) => field(name) !== shown[name])
+    .map((name) => [name, field(name) === "" ? null : readers[name](field(name), name)]);
+  const kind = field("kind");
+  const named = PROVIDER_TYPES.some((type) => type === kind)
+    ? { type: kind, preset: null }
+    : { type: null, preset: kind };
+  return { ...((!provider || kind !== shown.kind) && named), ...Object.fromEntries(changes) };
+}
+
+function inOwnWords(error: Problem): never {
+  const field = error.field === "apiKeys" ? "apiKey" : error.field;
+  if (error.code === "nothing_masked") throw new Problem(t.typed.nothingMasked, field);
+  if (error.code === "secret_would_move") {
+    const { key, hidden, accounts } = t.providers.moves;
+    throw field === "accounts"
+      ? new Problem(accounts, "baseUrl")
+      : new Problem(field === "apiKey" ? key : hidden, field);
+  }
+  const settings = /\.(baseUrl|region|project|apiKey|auth|models|dailyCapUsd|headers)s?\b/;
+  return atField((path) => settings.exec(path)?.[1]?.replace("auth", "credential"))(error);
 }

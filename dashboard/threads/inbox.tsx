@@ -1,7 +1,7 @@
 import { useRef, useState } from "preact/hooks";
 import type { InboxEntry } from "../../src/store/records/threads.ts";
 import { call, useAction } from "../api.ts";
-import { Form } from "../components/form.tsx";
+import { Form, TextArea, useDraft } from "../components/form.tsx";
 import { Card, Segments } from "../components/frame.tsx";
 import { Alert, Badge, When } from "../components/notices.tsx";
 import { t } from "../text/index.ts";
@@ -47,7 +47,7 @@ export function Inbox(props: InboxProps) {
 
 function SteerBox({ running, path, onChange }: InboxProps) {
   const [delivery, setDelivery] = useState<InboxEntry["delivery"]>("steer");
-  const box = useRef<HTMLTextAreaElement>(null);
+  const draft = useDraft(path("/inbox"));
   const unconfirmed = useRef<Pick<InboxEntry, "id" | "text" | "delivery"> | undefined>(undefined);
   const action = useAction();
 
@@ -58,31 +58,30 @@ function SteerBox({ running, path, onChange }: InboxProps) {
     unconfirmed.current = last?.text === text && last.delivery === delivery ? last : { id: randomId(), text, delivery };
     await call("POST", path("/inbox"), unconfirmed.current);
     unconfirmed.current = undefined;
-    if (box.current?.value.trim() === text) box.current.value = "";
+    draft.sent(text);
     await onChange();
   }
 
+  const buttons = (
+    <div class="row">
+      <Segments label={t.inbox.delivery} options={t.inbox.deliveries} value={delivery} onChange={setDelivery} />
+      <small class="grow">{running ? t.inbox.when[delivery] : t.inbox.idle}</small>
+      <button type="submit" class="primary">
+        {t.inbox.send}
+      </button>
+    </div>
+  );
   return (
-    <Form class="padded stack" action={action} onSubmit={send}>
-      <textarea
-        ref={box}
+    <Form class="padded stack" action={action} onSubmit={send} buttons={buttons}>
+      <TextArea
+        label={t.inbox.message}
+        labelHidden
         name="text"
         rows={2}
         required
-        aria-label={t.inbox.message}
         placeholder={t.inbox.example}
-        onKeyDown={(event) => {
-          if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.form?.requestSubmit();
-        }}
+        draft={draft}
       />
-      <Alert message={action.error} />
-      <div class="row">
-        <Segments label={t.inbox.delivery} options={t.inbox.deliveries} value={delivery} onChange={setDelivery} />
-        <small class="grow">{running ? t.inbox.when[delivery] : t.inbox.idle}</small>
-        <button type="submit" class="primary">
-          {t.inbox.send}
-        </button>
-      </div>
     </Form>
   );
 }

@@ -1,61 +1,69 @@
-import { useState } from "preact/hooks";
-import type { ThreadRecord } from "../../src/store/records/threads.ts";
-import { useResource } from "../api.ts";
-import { PAGE_SIZE, PageHeader, Pager } from "../components/frame.tsx";
-import { Badge, Empty, Loaded, When } from "../components/notices.tsx";
+import { PageHeader } from "../components/frame.tsx";
+import { Chips, Filter, FollowSwitch, PAGE_SIZE, SearchBox, StillList } from "../components/list.tsx";
+import { ProjectFilter, ProjectName } from "../components/names.tsx";
+import { Badge, Empty, NoMatch, When } from "../components/notices.tsx";
 import { type Column, Table } from "../components/table.tsx";
-import { NONE } from "../format.ts";
-import { linkTo } from "../route.ts";
+import { NONE, upcoming } from "../format.ts";
+import { linkTo, pick, queryString, useRoute } from "../route.ts";
 import { t } from "../text/index.ts";
+import type { ThreadView } from "./views.ts";
 
-export type Thread = Omit<ThreadRecord, "epoch" | "revision" | "affinity">;
-type Listed = Thread & { readonly pending: number };
+export type ThreadList = { threads: ThreadView[]; next?: string };
 
-const COLUMNS: Column<Listed>[] = [
-  { title: t.common.thread, cell: (thread) => <ThreadName thread={thread} /> },
-  { title: t.common.project, class: "wide", cell: (thread) => thread.project ?? NONE },
-  { title: t.turns.target, class: "wide", cell: (thread) => thread.target ?? NONE },
+const FILTERS = ["q", "project", "running", "tenant", "after"];
+
+const COLUMNS: Column<ThreadView>[] = [
+  { title: t.common.thread, class: "main", cell: (thread) => <ThreadName thread={thread} /> },
+  { title: t.common.project, cell: (thread) => <ProjectName project={thread.project} /> },
+  { title: t.turns.target, cell: (thread) => thread.target ?? NONE },
   { title: t.threads.lastActive, class: "figure muted", cell: (thread) => <When at={thread.updatedAt} /> },
 ];
 
+const keyOf = ({ tenant, id }: ThreadView) => `${tenant} ${id}`;
+
 export function ThreadsPage() {
-  const [offset, setOffset] = useState(0);
-  const threads = useResource<{ threads: Listed[] }>(`threads?limit=${PAGE_SIZE}&offset=${offset}`, 2_000);
+  const { query } = useRoute();
+  const filtered = FILTERS.some((name) => query[name] !== undefined);
   return (
     <>
       <PageHeader title={t.pages.threads} about={t.threads.about} />
-      <Loaded resource={threads}>
-        {({ threads }) => (
-          <>
-            <div class="card">
-              {threads.length === 0 ? (
-                <Empty title={t.threads.none} next={t.common.startAgent} />
-              ) : (
-                <Table rows={threads} columns={COLUMNS} keyOf={({ tenant, id }) => `${tenant} ${id}`} />
-              )}
-            </div>
-            <Pager offset={offset} shown={threads.length} onChange={setOffset} />
-          </>
-        )}
-      </Loaded>
+      <search class="row filters">
+        <SearchBox label={t.lists.search} example={t.threads.example} />
+        <ProjectFilter />
+        <Filter name="running" label={t.threads.state} all={t.threads.anyState} options={t.threads.activity} />
+        <Chips labels={{ tenant: t.common.tenant }} />
+      </search>
+      <div class="card">
+        <StillList<ThreadView, ThreadList>
+          path={`threads${queryString({ ...pick(query, FILTERS), limit: PAGE_SIZE })}`}
+          rowsOf={({ threads }) => threads}
+          keyOf={keyOf}
+          follow={query.follow !== undefined}
+          tools={<FollowSwitch />}
+          empty={filtered ? <NoMatch /> : <Empty title={t.threads.none} next={t.common.startAgent} />}
+        >
+          {(threads) => <Table rows={threads} columns={COLUMNS} keyOf={keyOf} />}
+        </StillList>
+      </div>
     </>
   );
 }
 
-function ThreadName({ thread }: { thread: Listed }) {
-  const { id, tenant, prompt, running, pending, parent } = thread;
+function ThreadName({ thread }: { thread: ThreadView }) {
+  const { id, tenant, prompt, state, waiting, pending, parent } = thread;
   return (
     <>
+      <a class="name clamped" title={prompt ?? undefined} href={linkTo("threads", { id, tenant })}>
+        {prompt || id}
+      </a>
       <div class="row">
-        <a class="name" href={linkTo("threads", { id, tenant })}>
-          {prompt || id}
-        </a>
-        {running && <Badge tone="good">{t.threads.running}</Badge>}
+        {prompt && <small class="id">{id}</small>}
+        {state === "running" && <Badge tone="good">{t.threads.states.running}</Badge>}
+        {waiting && <Badge tone="warn">{t.threads.waitingUntil(upcoming(waiting.until))}</Badge>}
         {pending > 0 && <Badge tone="info">{t.threads.pending(pending)}</Badge>}
         {parent !== null && <Badge>{t.threads.child}</Badge>}
         {tenant !== "default" && <Badge>{tenant}</Badge>}
       </div>
-      {prompt && <small class="id">{id}</small>}
     </>
   );
 }

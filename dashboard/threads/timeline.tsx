@@ -1,16 +1,14 @@
-import type { AttemptRecord, TurnRecord } from "../../src/store/records/turn.ts";
-import { Empty } from "../components/notices.tsx";
+import { type AttemptRecord, lastOwnAttempt, purposeOf, type TurnRecord } from "../../src/store/records/turn.ts";
 import { t } from "../text/index.ts";
 import { Turn, TurnHeadings } from "../turns/turn.tsx";
 
-/** `turns` are newest first, and so is the timeline. Under each turn is what the gateway did on the way to it. */
-export function Timeline({ turns }: { turns: readonly TurnRecord[] }) {
-  if (turns.length === 0) return <Empty title={t.turns.none} next={t.threads.noTurns} />;
+/** Under each turn is what the gateway did on the way to it. Only if they are `inOrder`, newest first, are they compared. */
+export function Timeline({ turns, inOrder }: { turns: readonly TurnRecord[]; inOrder: boolean }) {
   const events = new Map<string, string[]>();
   let previous: AttemptRecord | undefined;
   for (const turn of turns.toReversed()) {
     events.set(turn.id, eventsOf(turn, previous));
-    previous = answerOf(turn) ?? previous;
+    if (inOrder) previous = answerOf(turn) ?? previous;
   }
   return (
     <>
@@ -30,14 +28,15 @@ export function Timeline({ turns }: { turns: readonly TurnRecord[] }) {
 }
 
 /** A side request may go to a model of its own, without moving the thread. */
-function answerOf({ purpose, attempts }: TurnRecord): AttemptRecord | undefined {
-  return purpose === "side" ? undefined : attempts.findLast(({ failure }) => failure === undefined);
+function answerOf(turn: TurnRecord): AttemptRecord | undefined {
+  const last = turn.purpose === "turn" || turn.purpose === "compaction" ? lastOwnAttempt(turn) : undefined;
+  return last?.failure === undefined ? last : undefined;
 }
 
 function eventsOf(turn: TurnRecord, previous: AttemptRecord | undefined): string[] {
   const { steered, recall } = turn;
   const events = [
-    switchOf(turn, previous ?? turn.attempts[0]),
+    switchOf(turn, previous ?? turn.attempts.find((attempt) => purposeOf(turn, attempt) === turn.purpose)),
     steered > 0 ? t.threads.adopted(steered) : undefined,
     recall?.calls ? t.threads.recalled(recall.calls) : undefined,
   ];

@@ -1,23 +1,26 @@
 import { inputTokens } from "../../src/conversation/events.ts";
-import { formatDuration } from "../../src/observe/explain.ts";
 import { isUnpriced } from "../../src/observe/tally.ts";
-import type { AttemptRecord, DecisionRecord, TurnRecord } from "../../src/store/records/turn.ts";
+import type { AttemptRecord, DecisionRecord, SkippedTarget, TurnRecord } from "../../src/store/records/turn.ts";
 import { useResource } from "../api.ts";
 import { Badge } from "../components/notices.tsx";
-import { dollars, whole } from "../format.ts";
+import { dayAndClock, dollars, dotted, duration, whole } from "../format.ts";
 import { accountLabel, type ProviderList } from "../providers/accounts.tsx";
 import { t } from "../text/index.ts";
 
 export function Attempts({ turn }: { turn: TurnRecord }) {
   const providers = useResource<ProviderList>("providers").data?.providers ?? [];
-  const { attempts, outcome } = turn;
-  if (attempts.length === 0) return <p class="muted">{t.turns.noAttempts}</p>;
+  const { attempts, outcome, skipped = [] } = turn;
+  if (attempts.length + skipped.length === 0) return <p class="muted">{t.turns.noAttempts}</p>;
   return (
     <ol class="attempts">
+      {skipped.map((target, index) => (
+        <Skipped key={`skipped ${index}`} {...target} />
+      ))}
       {attempts.map((attempt, index) => (
         <Attempt
           key={index}
           attempt={attempt}
+          afterSkip={skipped.length > 0}
           account={accountLabel(providers, attempt)}
           running={outcome === "running" && index === attempts.length - 1 && attempt.failure === undefined}
         />
@@ -26,12 +29,26 @@ export function Attempts({ turn }: { turn: TurnRecord }) {
   );
 }
 
-function Attempt({ attempt, account, running }: { attempt: AttemptRecord; account: string; running: boolean }) {
+function Skipped({ target, reason, until }: SkippedTarget) {
+  return (
+    <li class="skipped">
+      <div class="row">
+        <span class="name">{target}</span>
+        <Badge tone="warn">{t.turns.skipped}</Badge>
+      </div>
+      <p class="muted">{dotted(t.turns.skips[reason], until && t.turns.until(dayAndClock(until)))}</p>
+    </li>
+  );
+}
+
+function Attempt(props: { attempt: AttemptRecord; account: string; afterSkip: boolean; running: boolean }) {
+  const { attempt, account, afterSkip, running } = props;
   const { usage, failure, status, cost, decisions, losses } = attempt;
   const figures = [
-    t.causes[attempt.cause],
+    attempt.purpose && t.turns.purposes[attempt.purpose],
+    afterSkip && attempt.cause === "first" && !attempt.purpose ? t.turns.inPlace : t.causes[attempt.cause],
     account,
-    formatDuration(attempt.durationMs),
+    duration(attempt.durationMs),
     usage && t.turns.tokens(whole(inputTokens(usage)), whole(usage.cacheRead), whole(usage.output)),
     cost !== undefined ? dollars(cost) : !running && isUnpriced(attempt) && t.turns.costUnknown,
   ];
@@ -45,7 +62,7 @@ function Attempt({ attempt, account, running }: { attempt: AttemptRecord; accoun
           <Badge tone="good">{t.turns.outcomes[running ? "running" : "completed"]}</Badge>
         )}
       </div>
-      <p class="muted">{figures.filter(Boolean).join(" · ")}</p>
+      <p class="muted">{dotted(...figures)}</p>
       <ul class="decisions">
         {decisions.length === 0 && <li class="muted">{t.turns.noDecisions}</li>}
         {decisions.map((decision, index) => (
@@ -69,9 +86,7 @@ function Decision({ decision }: { decision: DecisionRecord }) {
         {t.valueKinds[kind]} × {count}
       </span>
       <span class={`verdict ${action}`}>{t.turns.verdict(t.actions[action], t.reasons[reason])}</span>
-      <span class="muted">
-        {[issuedBy, first >= 0 && t.turns.positions(first + 1, last + 1)].filter(Boolean).join(" · ")}
-      </span>
+      <span class="muted">{dotted(issuedBy, first >= 0 && t.turns.positions(first + 1, last + 1))}</span>
     </li>
   );
 }

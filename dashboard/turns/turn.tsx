@@ -1,61 +1,85 @@
-import { useState } from "preact/hooks";
-import { inputTokens } from "../../src/conversation/events.ts";
-import { formatDuration, totalsOf } from "../../src/observe/explain.ts";
-import type { TurnRecord } from "../../src/store/records/turn.ts";
-import { Facts } from "../components/frame.tsx";
+import { totalsOf } from "../../src/observe/explain.ts";
+import { lastOwnAttempt, type TurnRecord } from "../../src/store/records/turn.ts";
+import { ProjectName } from "../components/names.tsx";
 import { Badge, When } from "../components/notices.tsx";
-import { compact, cost, dateTime, NONE } from "../format.ts";
-import { linkTo } from "../route.ts";
+import { cacheHitsOf, compact, cost, duration, NONE, percent, tokensOf } from "../format.ts";
+import { linkTo, useShown } from "../route.ts";
 import { t } from "../text/index.ts";
-import { Attempts } from "./attempts.tsx";
+import { TurnDetail } from "./detail.tsx";
+
+const FIGURES = [t.usage.tokens, t.turns.cached, t.usage.cost, t.turns.duration, t.turns.started];
 
 export function TurnHeadings() {
   return (
     <div class="turn-line headings" aria-hidden="true">
       <span />
       <span>{t.turns.target}</span>
-      <span class="wide">{t.common.project}</span>
-      <span class="figure wide">{t.usage.tokens}</span>
-      <span class="figure wide">{t.usage.cost}</span>
-      <span class="figure wide">{t.turns.duration}</span>
-      <span class="figure">{t.turns.started}</span>
+      {FIGURES.map((title) => (
+        <span key={title} class="figure">
+          {title}
+        </span>
+      ))}
     </div>
   );
 }
 
 /** One line, which opens to the whole story of the turn. */
-export function Turn({ turn }: { turn: TurnRecord }) {
-  const [open, setOpen] = useState(false);
+export function Turn({ turn, withProject }: { turn: TurnRecord; withProject?: boolean }) {
+  const [open = false, setOpen] = useShown<boolean>(`open ${turn.id}`);
   const totals = totalsOf(turn);
   const { usage } = totals;
+  const figures = [
+    usage ? compact(tokensOf(usage)) : NONE,
+    usage ? percent(cacheHitsOf(usage)) : NONE,
+    usage && turn.outcome !== "running" ? cost(totals) : NONE,
+    duration(turn.durationMs),
+    <When key="started" at={turn.startedAt} />,
+  ];
   return (
-    <details class="turn" onToggle={(event) => setOpen(event.currentTarget.open)}>
+    <details class="turn" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary class="turn-line">
         <span class={`dot ${turn.outcome}`} role="img" aria-label={t.turns.outcomes[turn.outcome]} />
-        <span class="row">
-          <span class="name">{totals.target ?? turn.model}</span>
-          <Highlights turn={turn} />
+        <span class="subject">
+          <span class="row">
+            <span class="name">{totals.target ?? turn.model}</span>
+            <Highlights turn={turn} />
+          </span>
+          {withProject && turn.project && (
+            <small>
+              <ProjectName project={turn.project} />
+            </small>
+          )}
         </span>
-        <span class="muted clipped wide">{turn.project ?? NONE}</span>
-        <span class="figure wide">{usage ? compact(inputTokens(usage) + usage.output) : NONE}</span>
-        <span class="figure wide">{usage && turn.outcome !== "running" ? cost(totals) : NONE}</span>
-        <span class="figure wide">{formatDuration(turn.durationMs)}</span>
-        <span class="figure muted">
-          <When at={turn.startedAt} />
-        </span>
+        {FIGURES.map((title, index) => (
+          <span key={title} class="figure" data-title={title}>
+            {figures[index]}
+          </span>
+        ))}
       </summary>
-      {open && <TurnDetail turn={turn} />}
+      {open && (
+        <div class="turn-detail stack">
+          <TurnDetail turn={turn} />
+          <a href={linkTo("turns", { id: turn.id })}>{t.turns.open} →</a>
+        </div>
+      )}
     </details>
   );
 }
 
-function Highlights({ turn }: { turn: TurnRecord }) {
-  const { outcome, failure, purpose, attempts, steered, recall, stop } = turn;
+/** The gateway's own refusal is not named by its kind, which would read as a provider's: a cap is no quota. */
+function failureOf({ failure, refusal, code = "" }: TurnRecord): string {
+  if (refusal !== undefined) return t.turns.refusals[code] ?? t.turns.refused;
+  return failure ? t.failures[failure] : t.turns.outcomes.failed;
+}
+
+export function Highlights({ turn }: { turn: TurnRecord }) {
+  const { outcome, purpose, attempts, steered, recall, stop, cacheMiss } = turn;
   const earlyStop = stop && t.earlyStops[stop];
   const recoveries = (["failover", "retry", "rebuild"] as const).filter((cause) =>
     attempts.some((attempt) => attempt.cause === cause),
   );
-  const stripped = (attempts.at(-1)?.decisions ?? []).reduce(
+  const lent = new Set(attempts.flatMap((attempt) => attempt.purpose ?? []));
+  const stripped = (lastOwnAttempt(turn)?.decisions ?? []).reduce(
     (sum, { action, count }) => sum + (action === "strip" ? count : 0),
     0,
   );
@@ -63,39 +87,19 @@ function Highlights({ turn }: { turn: TurnRecord }) {
     <>
       {outcome === "running" && <Badge tone="good">{t.turns.outcomes.running}</Badge>}
       {outcome === "cancelled" && <Badge>{t.turns.outcomes.cancelled}</Badge>}
-      {outcome === "failed" && <Badge tone="bad">{failure ? t.failures[failure] : t.turns.outcomes.failed}</Badge>}
+      {outcome === "failed" && <Badge tone="bad">{failureOf(turn)}</Badge>}
+      {attempts.length > 0 && !!turn.skipped?.length && <Badge tone="warn">{t.turns.rerouted}</Badge>}
       {earlyStop && <Badge tone="warn">{earlyStop}</Badge>}
-      {purpose !== "turn" && <Badge>{t.turns.purposes[purpose]}</Badge>}
+      {[...lent.add(purpose)].map((one) => one !== "turn" && <Badge key={one}>{t.turns.purposes[one]}</Badge>)}
       {recoveries.map((cause) => (
         <Badge key={cause} tone="warn">
           {t.turns.recoveries[cause]}
         </Badge>
       ))}
+      {cacheMiss && <Badge tone="warn">{t.misses.badge(t.misses.short[cacheMiss.cause])}</Badge>}
       {steered > 0 && <Badge tone="info">{t.turns.steered}</Badge>}
       {recall && recall.calls > 0 && <Badge tone="info">{t.turns.recall}</Badge>}
       {stripped > 0 && <Badge>{t.turns.stripped(stripped)}</Badge>}
     </>
-  );
-}
-
-function TurnDetail({ turn }: { turn: TurnRecord }) {
-  const { thread, tenant, recall, firstContentMs } = turn;
-  return (
-    <div class="turn-detail stack">
-      <Facts
-        facts={[
-          [t.turns.requested, turn.model],
-          [t.common.client, turn.protocol && t.protocols[turn.protocol]],
-          [t.turns.started, dateTime(turn.startedAt)],
-          [t.usage.latency, firstContentMs !== undefined && formatDuration(firstContentMs)],
-          [t.common.thread, thread && <a href={linkTo("threads", { id: thread, tenant })}>{thread}</a>],
-          [t.turns.requestId, turn.id],
-          [t.common.tenant, tenant !== "default" && tenant],
-          [t.turns.recallLimit, recall?.stopReason && t.recallLimits[recall.stopReason]],
-          [t.turns.recallFailure, recall?.failure && `${t.recallFailures[recall.failure]} · ${recall.failure}`],
-        ]}
-      />
-      <Attempts turn={turn} />
-    </div>
   );
 }

@@ -1,18 +1,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { type Simulator, startSimulator } from "../../src/simulator/index.ts";
 import { createAgent } from "../support/agents.ts";
 import { ADMIN_TOKEN, startGateway, type TestGateway } from "../support/gateway.ts";
-import { describeInChromium, openPage } from "./browser.ts";
+import { button, confirm, describeInChromium, go, openPage, save, see, signInLink } from "./browser.ts";
 
 const MARKUP = "<img/src=x/onerror=alert(1)><b>bold</b>";
-
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
-const confirm = (page: Page, name: string) => page.getByRole("dialog").getByRole("button", { name }).click();
-const go = (page: Page, name: string) => page.getByRole("navigation").getByRole("link", { name }).click();
-const see = (page: Page, text: string) => page.getByText(text).first().waitFor();
 
 describeInChromium("the dashboard", () => {
   let sim: Simulator;
@@ -21,10 +15,7 @@ describeInChromium("the dashboard", () => {
   const agent = (thread: string, model = "openai/gpt-5", headers = {}) =>
     createAgent("responses", { baseUrl: gateway.url, model, thread, headers });
 
-  async function link(to = gateway) {
-    const { code }: any = await (await to.api("/api/sign-in-codes", { method: "POST" })).json();
-    return `${to.url}/#code=${code}`;
-  }
+  const link = (to = gateway) => signInLink(to);
 
   beforeAll(async () => {
     sim = await startSimulator({ type: "openai" });
@@ -145,7 +136,8 @@ describeInChromium("the dashboard", () => {
     await page.keyboard.press("Enter");
     await expectText(`Zebra ${MARKUP}`);
     const { hits } = await json("/api/memory/search?q=zebra");
-    await button(page, "Forget").first().click();
+    await page.getByRole("region", { name: "Results" }).getByRole("button", { name: "Forget" }).first().click();
+    await see(page, "in every thread and project");
     await confirm(page, "Forget");
     await page.getByRole("dialog").waitFor({ state: "detached" });
     expect((await json("/api/memory/search?q=zebra")).hits).not.toContainEqual(hits[0]);
@@ -155,18 +147,17 @@ describeInChromium("the dashboard", () => {
     const page = await openPage(await link());
     const replies: Promise<string>[] = [];
     page.on("response", (response) => replies.push(response.text().catch(() => "")));
-    const save = () => confirm(page, "Save").then(() => page.getByRole("dialog").waitFor({ state: "detached" }));
     await go(page, "Providers");
     await button(page, "Add provider").click();
     await page.getByLabel("Name").fill("second");
     await page.getByLabel("Base URL").fill(sim.baseUrl);
     await page.getByLabel("Key", { exact: true }).fill("typed-secret");
-    await save();
+    await save(page);
 
     await page.getByRole("listitem").filter({ hasText: "second" }).getByRole("button", { name: "Edit" }).click();
     expect(await page.getByLabel("Key", { exact: true }).inputValue()).toBe("");
     await page.getByLabel("Daily cap").fill("12.5");
-    await save();
+    await save(page);
 
     await button(page, "Add combo").click();
     await page.getByLabel("Name").fill("smart");
@@ -174,7 +165,7 @@ describeInChromium("the dashboard", () => {
     await confirm(page, "Save");
     await page.getByRole("alert").getByText("nobody").waitFor();
     await page.getByLabel("Targets").fill("second/gpt-5\nopenai/gpt-5");
-    await save();
+    await save(page);
 
     await agent("combo", "smart").run("Hello.");
     expect(sim.requests.at(-1)!.account).toBe("typed-secret");
