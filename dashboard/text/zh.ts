@@ -583,6 +583,7 @@ export const zh: typeof en = {
     retry: "重试",
     failover: "故障转移",
     rebuild: "去掉被拒绝的值后重建",
+    repair: "被拒绝后修复重发",
     recall: "回忆后的后续请求",
     tool: "网关工具后的后续请求",
     steering: "带引导消息的后续请求",

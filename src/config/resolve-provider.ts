@@ -46,6 +46,7 @@ export function resolveProvider(
     models,
     dailyCapUsd: input.dailyCapUsd,
     native: input.native ?? (speaksResponses(type) && NATIVE_URL.test(baseUrl)),
+    repair: input.repair ?? true,
     turnScoped: input.turnScoped ?? false,
     tokenUrl,
   };

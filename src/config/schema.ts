@@ -52,6 +52,7 @@ const provider = z.strictObject({
     .describe("Models to list and to own by their bare names. Others still work as provider/model."),
   dailyCapUsd: dollars.optional().describe("The provider is skipped once it has cost this much in a UTC day."),
   native: z.boolean().optional().describe("Whether this is the ChatGPT Codex backend itself."),
+  repair: z.boolean().optional().describe("False: a refused request is not repaired, and no lesson applies."),
   turnScoped: z.boolean().optional().describe("Native backend: a fresh request id per turn, and no cache key."),
   tokenUrl: text.optional().describe("Where the tokens of ChatGPT accounts are refreshed."),
 });
@@ -207,6 +208,7 @@ export interface ProviderConfig {
   readonly dailyCapUsd?: number;
   readonly native: boolean;
   readonly turnScoped: boolean;
+  readonly repair: boolean;
   readonly tokenUrl: string;
 }
 

@@ -46,7 +46,7 @@ export class OpenRecord {
   }
 
   /** Returns the function that ends the attempt's record. */
-  attempt(target: Target, facts: Pick<AttemptRecord, "cause" | "purpose" | "losses" | "decisions">) {
+  attempt(target: Target, facts: Pick<AttemptRecord, "cause" | "purpose" | "losses" | "repairs" | "decisions">) {
     const { provider, model, account } = target.issuer;
     const attempt: Mutable<AttemptRecord> = { ...facts, provider, model, account, durationMs: 0 };
     const startedAt = this.#now();

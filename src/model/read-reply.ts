@@ -36,6 +36,7 @@ export async function* readReply(
         message: `The provider's reply is over ${maxBytes} bytes (limits.replyBytes).`,
       });
     }
+    if (isJson === undefined && /^\s*</.test(chunk.toString("utf8", 0, 256))) throw webPage(chunk);
     isJson ??= opensJson(chunk);
     if (isJson) chunks.push(chunk);
     else for (const frame of sse.read(chunk)) reader.read(frame, events);
@@ -60,6 +61,14 @@ export async function* readReply(
 function opensJson(chunk: Buffer): boolean | undefined {
   const first = chunk.find((byte) => byte > 0x20);
   return first === undefined ? undefined : "{[".includes(String.fromCharCode(first));
+}
+
+/** A site answers any path with its front page, and a captive proxy with its own. */
+function webPage(opening: Buffer): FailureError {
+  const title = /<title[^>]*>\s*([^<]{1,80})/i.exec(opening.toString("utf8", 0, 8192))?.[1]?.trim();
+  const page = `an HTML page${title ? ` ("${title}")` : ""}`;
+  const message = `The provider answered with ${page}, and not with a model's reply. Check its base URL (baseUrl).`;
+  return new FailureError({ kind: "malformed_reply", message });
 }
 
 function unfold({ data }: Frame, asStream: UpstreamCodec["asStream"]): Frame[] {

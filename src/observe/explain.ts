@@ -55,6 +55,7 @@ export const CAUSES: Record<AttemptRecord["cause"], string> = {
   retry: "retry",
   failover: "failover",
   rebuild: "rebuilt without a refused value",
+  repair: "repaired after a refusal",
   recall: "follow-up after recall",
   tool: "follow-up after a gateway tool",
   steering: "follow-up with steering",

@@ -3,6 +3,7 @@ import type { Issuer } from "../conversation/issuer.ts";
 import type { ClientProtocol } from "../conversation/items.ts";
 import type { Effort } from "../conversation/request.ts";
 import type { EncodedRequest, UpstreamCodec } from "../protocols/codec.ts";
+import type { Mend } from "../protocols/mends/mend.ts";
 import type { Headers } from "../wire/headers.ts";
 
 /** One model of one provider, reached through one account. */
@@ -11,6 +12,8 @@ export interface Target {
   /** The ChatGPT Codex backend itself, as opposed to something compatible with it. */
   readonly native: boolean;
   readonly codec: UpstreamCodec;
+  /** From the quirk table. `Mending` decides which of them a request gets. */
+  readonly mends: readonly Mend[];
   readonly contextWindow: number | undefined;
   /**
    * Resolves once the provider has accepted the request. Anything else is thrown as a `FailureError`, also by the body,

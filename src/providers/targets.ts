@@ -10,6 +10,7 @@ import { endpointOf } from "./endpoints.ts";
 import { isLocalServer, LocalServers, type ServedModel } from "./facts/local-servers.ts";
 import { chatUpstreamFor } from "./quirks/chat.ts";
 import { geminiUpstreamFor } from "./quirks/gemini.ts";
+import { knownMends } from "./quirks/mends.ts";
 import { messagesUpstreamFor } from "./quirks/messages.ts";
 import { responsesUpstreamFor } from "./quirks/responses.ts";
 import { type Connections, send } from "./send.ts";
@@ -76,7 +77,9 @@ export class Targets {
     const signer = signsAsAnthropic(provider) ? ("anthropic" as const) : undefined;
     // A Foundry deployment or a Bedrock profile is a Claude, whatever it is called.
     const official = isOfficial(provider) || signer !== undefined || (preset === "foundry" && type === "anthropic");
-    const plain = CODECS[vendor.protocol]({ type, preset, native, official, model: facts });
+    const query = { type, preset, native, official, model: facts };
+    const plain = CODECS[vendor.protocol](query);
+    const mends = knownMends(vendor.protocol, query);
     const carrier = carrierOf(provider, facts.id);
     const codec = carrier.fit?.(plain) ?? plain;
     const destination = hash("sha256", carrier.baseUrl ?? provider.baseUrl).slice(0, 16);
@@ -103,6 +106,7 @@ export class Targets {
         issuer,
         native,
         codec,
+        mends,
         contextWindow,
         send: (request, context) => send(endpoint, request, context),
       };

@@ -1,4 +1,5 @@
 import type { Failure } from "../conversation/failure.ts";
+import { MODEL_NOT_ON_ACCOUNT } from "../protocols/refusal-words.ts";
 import type { Account } from "../providers/credentials.ts";
 import { LOGIN_FAILED } from "../providers/logins.ts";
 import { vendorOf } from "../providers/vendors.ts";
@@ -14,7 +15,7 @@ const LONGEST_MS = 32 * 24 * 60 * MINUTE;
 export type Blame = "request" | "account" | "target";
 
 export function blameFor(failure: Failure): Blame {
-  if (failure.code === LOGIN_FAILED) return "account";
+  if (failure.code === LOGIN_FAILED || failure.code === MODEL_NOT_ON_ACCOUNT) return "account";
   switch (failure.kind) {
     case "rate_limited":
     case "quota_exhausted":

@@ -15,6 +15,9 @@ export function explain(
   last: Failure | undefined,
   now: number,
 ): Failure {
+  // A client can compact, and the target that overflowed will then answer, whatever ails the others.
+  const overflow = obstacles.find(({ failure }) => failure.kind === "context_overflow");
+  if (overflow) return overflow.failure;
   if (last && blameFor(last) !== "account") return last;
   // A provider that is down may be back in a moment, so the client should retry, not wait out another's limit.
   const passing = obstacles.findLast(({ failure }) => blameFor(failure) === "target");

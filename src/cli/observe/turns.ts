@@ -125,6 +125,7 @@ function describeAttempt(attempt: AttemptRecord, index: number): string[] {
     joined(failure ?? "ok", status && `HTTP ${status}`, formatDuration(attempt.durationMs), price),
     ...(usage ? [describeUsage(usage)] : []),
     ...attempt.decisions.map(describeDecision),
+    ...(attempt.repairs ?? []).map((repair) => `Repair: ${repair}`),
     ...attempt.losses.map((loss) => `Not carried: ${loss}`),
   ];
   const title = `${index + 1}. ${attempt.provider}/${attempt.model}, account ${attempt.account} (${joined(attempt.purpose, CAUSES[attempt.cause])})`;

@@ -85,7 +85,7 @@ export interface SkippedTarget {
 export interface AttemptRecord {
   /** Absent if it is the turn's own. */
   readonly purpose?: Purpose;
-  readonly cause: "first" | "retry" | "failover" | "rebuild" | "recall" | "tool" | "steering" | "summary";
+  readonly cause: "first" | "retry" | "failover" | "rebuild" | "repair" | "recall" | "tool" | "steering" | "summary";
   readonly provider: string;
   readonly model: string;
   readonly account: string;
@@ -98,6 +98,8 @@ export interface AttemptRecord {
   readonly cost?: number;
   /** What translation could not carry. */
   readonly losses: readonly string[];
+  /** What was changed after this turn's earlier refusals, in words. */
+  readonly repairs?: readonly string[];
   readonly decisions: readonly DecisionRecord[];
 }
 

@@ -1,6 +1,6 @@
 import type { Entry } from "../../continuity/entry.ts";
 import type { Draft } from "../../continuity/splices.ts";
-import type { ContentEvent, ItemEnd } from "../../conversation/events.ts";
+import type { ContentEvent, ItemEnd, LateReasoning } from "../../conversation/events.ts";
 import type { Issuer } from "../../conversation/issuer.ts";
 import type { ClientProtocol, OutputItem, ToolCall } from "../../conversation/items.ts";
 import { handleOf, mintToken } from "../../conversation/tokens.ts";
@@ -31,6 +31,8 @@ export class Handover {
   readonly #trail: Trail;
   readonly #source: Source;
   readonly #relays: boolean;
+  /** The keys of the reasoning items that have ended, by their index. */
+  readonly #reasoning = new Map<number | undefined, string>();
   readonly #passages = new Map<number, Passage>();
 
   constructor(trail: Trail, client: ClientProtocol, source: Source) {
@@ -51,6 +53,11 @@ export class Handover {
     } else if (event.index === undefined || this.#passages.get(event.index)?.mode === "streamed") {
       out.push(event);
     }
+  }
+
+  /** The client has had all that it will get, so this is stored whole, to be put back before its text. */
+  keepLate({ index, item }: LateReasoning): void {
+    this.#trail.addLateLead(this.#reasoning.get(index) ?? mintToken(), { issuer: this.#source.issuer, item });
   }
 
   #modeOf(item: OutputItem): Passage["mode"] {
@@ -76,6 +83,7 @@ export class Handover {
         { issuer, item: kept ? issued : undefined, opening: this.#openingFor(issued) },
         { token: kept ? token : undefined },
       );
+      if (issued.type === "reasoning") this.#reasoning.set(index, key);
       this.finished.push({ item: issued, key });
       out.push(event);
       return;
@@ -91,6 +99,7 @@ export class Handover {
     if (issued.type === "compaction") return;
     const isLead = issued.type !== "message" && issued.type !== "tool_call";
     const key = this.#trail.add({ ...item, id: undefined }, entry, { token: isLead ? token : undefined });
+    if (issued.type === "reasoning") this.#reasoning.set(index, key);
     if (mode === "hidden") return;
     this.finished.push({ item, key });
     if (mode === "whole") out.push({ type: "item_start", index, item });
@@ -110,7 +119,7 @@ export class Handover {
         };
       }
       case "message":
-        return { ...issued, id: token, signature: undefined, wire: undefined };
+        return { ...issued, id: token, signature: undefined, cited: undefined, wire: undefined };
       case "reasoning":
         return { type: "reasoning", id: token, text: issued.text };
       default:
@@ -121,7 +130,9 @@ export class Handover {
   #entryOf(issued: OutputItem): Entry {
     const { issuer } = this.#source;
     const id = TRAITS[issuer.protocol].hasItemIds ? issued.id : undefined;
-    if (issued.type === "message") return { issuer, id, phase: issued.phase, signature: issued.signature };
+    if (issued.type === "message") {
+      return { issuer, id, phase: issued.phase, signature: issued.signature, item: issued.cited ? issued : undefined };
+    }
     if (issued.type === "tool_call")
       return { issuer, id, callId: issued.callId || undefined, signature: issued.signature };
     return { issuer, item: issued.wire && issued, opening: this.#openingFor(issued) };

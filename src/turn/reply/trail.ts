@@ -68,6 +68,15 @@ export class Trail {
     return key;
   }
 
+  /** Stores reasoning anew, and makes it one of the items that led to the last text or call. */
+  addLateLead(key: string, entry: Entry): void {
+    const anchor = this.#marks.findLast(isAnchor)?.key ?? "";
+    const led = this.#transaction.get(anchor);
+    this.#transaction.issue(key, entry);
+    if (led === undefined || led.before?.includes(key)) return;
+    this.#transaction.issue(anchor, { ...led, before: [...(led.before ?? []), key] });
+  }
+
   /** Takes an item that the gateway wrote. */
   hide(item: Item, draft: Draft): void {
     this.#push({ item, key: "", draft });
