@@ -103,6 +103,7 @@ const lineSchema = z.discriminatedUnion("type", [
       destination: name,
       model: z.string(),
       account: name,
+      signer: z.literal("anthropic").optional(),
     }),
     state: state.nullable(),
   }),

@@ -2,6 +2,7 @@ import type { Launch } from "../config/launch.ts";
 import type { Frame } from "../conversation/events.ts";
 import type { ClientRequest } from "../conversation/request.ts";
 import type { ClientCodec } from "../protocols/codec.ts";
+import type { TurnRecord } from "../store/records/turn.ts";
 import type { Headers } from "../wire/headers.ts";
 
 /** Who is asking. */
@@ -24,6 +25,8 @@ export interface TurnInput {
   readonly sink: ReplySink;
   /** Aborted when the client leaves. */
   readonly signal: AbortSignal;
+  /** Set for a turn of `throughline probe`, which is recorded under that purpose and reads its own record. */
+  readonly probe?: { onRecord(record: TurnRecord): void };
   /** Whether an earlier response is known by this id. The reply then goes out under one of ours. */
   isIdTaken?(id: string): Promise<boolean>;
   /** Runs once the reply is whole and before its ending goes out. If it rejects, the turn fails. */

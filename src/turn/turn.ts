@@ -11,6 +11,7 @@ import { OpenRecord, type TurnObserver } from "../model/open-record.ts";
 import { estimateTokens } from "../protocols/estimate.ts";
 import type { Target } from "../providers/target.ts";
 import type { Router } from "../routing/router.ts";
+import type { Purpose } from "../store/records/turn.ts";
 import type { Store } from "../store/store.ts";
 import { toolsFor } from "../tools/offer.ts";
 import { ToolRounds } from "../tools/rounds.ts";
@@ -49,7 +50,8 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
     const { config, router } = current();
     const { id, caller, client } = input;
     const { protocol, model, hints } = client;
-    const opening = { id, tenant: caller.tenant, keyId: caller.keyId, protocol, model, purpose: hints.purpose };
+    const purpose: Purpose = input.probe ? "probe" : hints.purpose;
+    const opening = { id, tenant: caller.tenant, keyId: caller.keyId, protocol, model, purpose };
     const record = new OpenRecord(opening, observer, now);
     const outlet = new Outlet(input, config.timeouts, now());
     const { controller, release } = withDeadline(input.signal, config.timeouts.turnMs);
@@ -81,6 +83,7 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
       await joined.transaction.endRunNow(joined.run).catch(() => undefined);
     }
     await record.close(router, error);
+    input.probe?.onRecord(record.fields);
   }
 
   return { run, countTokens: (input) => countTokens(store, current().router, input) };

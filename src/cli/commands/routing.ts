@@ -40,11 +40,20 @@ function addProviders(group: Command): void {
     through(async () => (await providers()).listProviders),
   );
   group
+    .command("presets [words...]")
+    .description("list the known servers, or those that match the words")
+    .option("--json", "print JSON")
+    .action(async (words: string[], options: { json?: boolean }) => (await providers()).listPresets(words, options));
+  group
     .command("set <name>")
     .description("add a provider, or change the settings that are given")
     .addOption(new Option("--type <type>", "its protocol").choices(PROVIDER_TYPES))
     .addOption(new Option("--preset <preset>", "a known server, in place of a type").choices(PRESET_NAMES))
     .option("--base-url <url>", "its address, if not the vendor's own")
+    .option("--region <region>", "for bedrock and vertex")
+    .option("--project <id>", "for vertex")
+    .option("--profile <name>", "for bedrock: the AWS profile that signs")
+    .option("--entra", "for azure: use this machine's Microsoft Entra sign-in")
     .option("--key-env <variables...>", "read its keys from these variables of the gateway's environment")
     .option("--ask-key", "read a key from the terminal or a pipe, and save it")
     .option("--forward", "send it the client's own credential")

@@ -1,3 +1,6 @@
+import { PRESETS, searchPresets } from "../../config/presets.ts";
+import { KEY_SOURCES } from "../../routing/status.ts";
+import { presetView } from "../../server/api/presets.ts";
 import type { ProviderList, ProviderView } from "../../server/api/providers.ts";
 import { interview } from "../ask.ts";
 import { notify, print, printListing } from "../output.ts";
@@ -8,6 +11,10 @@ export interface ProviderFlags {
   type?: string;
   preset?: string;
   baseUrl?: string;
+  region?: string;
+  project?: string;
+  profile?: string;
+  entra?: boolean;
   keyEnv?: string[];
   askKey?: boolean;
   forward?: boolean;
@@ -32,6 +39,21 @@ export async function listProviders(api: Api, { json }: { json?: boolean }): Pro
   });
 }
 
+export function listPresets(words: string[], { json }: { json?: boolean }): void {
+  const presets = searchPresets(words.join(" ")).map((name) => presetView(name, process.env));
+  printListing(presets, {
+    json,
+    empty: "No preset matches. Any other server needs only a --type and a --base-url.",
+    columns: [
+      { title: "preset", value: ({ name }) => name },
+      { title: "provider", value: ({ title }) => title },
+      { title: "types", value: ({ types }) => types.join(" ") },
+      { title: "key", value: ({ keyVariable }) => keyVariable && `$${keyVariable}` },
+      { title: "url", value: ({ baseUrl }) => baseUrl },
+    ],
+  });
+}
+
 /** No flag takes a key itself, which would stay in the shell's history and show in the list of processes. */
 export async function setProvider(api: Api, name: string, flags: ProviderFlags): Promise<void> {
   if (flags.keyEnv?.some((variable) => !/^[A-Za-z_]\w*$/.test(variable))) {
@@ -43,13 +65,18 @@ export async function setProvider(api: Api, name: string, flags: ProviderFlags):
     type: flags.type,
     preset: flags.preset,
     baseUrl: flags.baseUrl,
+    region: flags.region,
+    project: flags.project,
+    profile: flags.profile,
     apiKey: keys.length === 1 ? keys[0] : undefined,
     apiKeys: keys.length > 1 ? keys : undefined,
-    auth: flags.forward ? "forward" : undefined,
+    auth: flags.forward ? "forward" : flags.entra ? "entra" : undefined,
     models: flags.models,
     dailyCapUsd: flags.dailyCap,
     ...Object.fromEntries(flags.unset?.map((key) => [key, null]) ?? []),
   });
+  const terms = flags.preset && saved.preset && PRESETS[saved.preset].terms;
+  if (terms) notify(terms);
   if (saved.unusable) notify(`It cannot be used yet: ${saved.unusable}.`);
   if (saved.capWarning) notify(saved.capWarning);
   print(`Saved the provider ${name}. Its models are ${name}/MODEL.`);
@@ -64,8 +91,9 @@ function pathOf(name: string): string {
   return `/providers/${encodeURIComponent(name)}`;
 }
 
-function credentialsOf({ forwardsLogin, auth, accounts }: ProviderView): string {
+function credentialsOf({ forwardsLogin, auth, keySource, accounts }: ProviderView): string {
   if (forwardsLogin) return "the client's";
+  if (keySource) return KEY_SOURCES[keySource];
   if (auth === "none") return "none";
   return `${accounts.filter(({ state }) => state === "ready").length} of ${accounts.length} ${auth} ready`;
 }

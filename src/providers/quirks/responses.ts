@@ -34,7 +34,7 @@ export function responsesUpstreamFor({ type, preset, native, official, model }: 
     capabilities: {
       images: model.images ?? images,
       files: model.images ?? images,
-      webSearch: hosted,
+      webSearch: hosted || preset === "xai",
       compaction: hosted,
       deferredTools: false,
       exactCalls: official || codexBackend || preset === "azure",
