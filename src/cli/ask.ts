@@ -7,6 +7,8 @@ export interface Interview {
   ask(question: string, fallback?: string): Promise<string>;
   /** The same, but what is typed does not show. */
   askSecret(question: string): Promise<string>;
+  /** The same, but piped answers may end before it, which counts as an empty one. */
+  askOptional(question: string): Promise<string>;
   confirm(question: string): Promise<boolean>;
 }
 
@@ -28,7 +30,7 @@ export async function interview<Result>(conduct: (interview: Interview) => Promi
   // Unlike `question`, the iterator keeps the lines that arrive before they are asked for.
   const lines = terminal[Symbol.asyncIterator]();
 
-  async function read(prompt: string, isSecret = false): Promise<string> {
+  async function read(prompt: string, { isSecret = false, isOptional = false } = {}): Promise<string> {
     if (isInteractive()) {
       terminal.setPrompt(printable(prompt));
       terminal.prompt();
@@ -37,6 +39,7 @@ export async function interview<Result>(conduct: (interview: Interview) => Promi
     const line = await lines.next();
     isMuted = false;
     if (isSecret || line.done || !isInteractive()) process.stderr.write("\n");
+    if (line.done && isOptional && !isInteractive()) return "";
     if (line.done) throw new Error("There was no answer, so nothing was changed.");
     return line.value.trim();
   }
@@ -44,7 +47,8 @@ export async function interview<Result>(conduct: (interview: Interview) => Promi
   try {
     return await conduct({
       ask: async (question, fallback = "") => (await read(`${question}${fallback && ` [${fallback}]`}: `)) || fallback,
-      askSecret: (question) => read(`${question}: `, true),
+      askSecret: (question) => read(`${question}: `, { isSecret: true }),
+      askOptional: (question) => read(`${question}: `, { isOptional: true }),
       confirm: async (question) => /^y(es)?$/i.test(await read(`${question} [y/N] `)),
     });
   } finally {

@@ -1,6 +1,8 @@
 import { type IncomingMessage, request } from "node:http";
+import { request as secureRequest } from "node:https";
 import { text } from "node:stream/consumers";
 import { adminToken, type Home, locateHome, readGatewayRecords } from "../config/home.ts";
+import { asFields, parseJson } from "../wire/unknown.ts";
 
 const PROBE_TIMEOUT_MS = 3_000;
 const CALL_TIMEOUT_MS = 30_000;
@@ -25,18 +27,14 @@ export class GatewayRefusal extends Error {
   }
 }
 
-/** A running gateway, as its administrator sees it. */
-export class GatewayClient {
+/** A gateway, as the holder of one credential sees it. */
+export class GatewayApi {
   readonly url: string;
-  readonly pid: number;
-  readonly version: string;
-  readonly #home: Home;
+  readonly #credential: () => string;
 
-  constructor(home: Home, { url, pid, version }: { url: string; pid: number; version: string }) {
-    this.#home = home;
+  constructor(url: string, credential: () => string) {
     this.url = url;
-    this.pid = pid;
-    this.version = version;
+    this.#credential = credential;
   }
 
   get<Reply>(path: string, query?: CallOptions["query"]): Promise<Reply> {
@@ -52,21 +50,31 @@ export class GatewayClient {
 
   /** A successful reply as a stream, with no deadline. */
   async open(method: string, path: string, options: CallOptions = {}): Promise<IncomingMessage> {
-    const headers = { authorization: `Bearer ${adminToken(this.#home)}`, ...options.headers };
-    const response = await send(method, this.url + path, { ...options, headers }).catch((cause: Error) => {
-      throw new Error(`The gateway at ${this.url} did not answer: ${cause.message}`, { cause });
-    });
+    const headers = { authorization: `Bearer ${this.#credential()}`, ...options.headers };
+    const response = await send(method, this.url + path, { ...options, headers });
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
     throw new GatewayRefusal(status, refusalMessage(await text(response)) ?? `${method} ${path} answered ${status}.`);
   }
 }
 
-/** The gateway of this home, if one is running. */
-export async function findGateway(home: Home = locateHome()): Promise<GatewayClient | undefined> {
+/** A running gateway of this home, as its administrator sees it. */
+export class GatewayClient extends GatewayApi {
+  readonly pid: number;
+  readonly version: string;
+
+  constructor(home: Home, { url, pid, version }: { url: string; pid: number; version: string }) {
+    super(url, () => adminToken(home));
+    this.pid = pid;
+    this.version = version;
+  }
+}
+
+/** The gateway of this home, if one is running. With `at`, only one at that origin. */
+export async function findGateway(home: Home = locateHome(), at?: string): Promise<GatewayClient | undefined> {
   for (const record of readGatewayRecords(home)) {
     const url = reachableOrigin(record.url);
-    const version = await probeGateway(url);
+    const version = (at ?? url) === url ? await probeGateway(url) : undefined;
     if (version !== undefined) return new GatewayClient(home, { url, pid: record.pid, version });
   }
   return undefined;
@@ -79,14 +87,17 @@ export async function requireGateway(home: Home = locateHome()): Promise<Gateway
 }
 
 /** The version of the gateway at `origin`. Undefined if nothing listens there, or some other program does. */
-export async function probeGateway(origin: string): Promise<string | undefined> {
-  try {
-    const response = await send("GET", `${origin}/healthz`, { signal: AbortSignal.timeout(PROBE_TIMEOUT_MS) });
-    const { name, version } = JSON.parse(await text(response));
-    return name === "throughline" ? String(version) : undefined;
-  } catch {
-    return undefined;
-  }
+export function probeGateway(origin: string): Promise<string | undefined> {
+  return askVersion(origin, PROBE_TIMEOUT_MS).catch(() => undefined);
+}
+
+/** The same, but it throws the reason. No credential is sent. */
+export async function askVersion(url: string, timeoutMs = CALL_TIMEOUT_MS): Promise<string> {
+  const response = await send("GET", `${url}/healthz`, { signal: AbortSignal.timeout(timeoutMs) });
+  const health = asFields(parseJson(await text(response)));
+  if (health?.name === "throughline") return String(health.version);
+  const moved = response.headers.location ? ` It redirects to ${response.headers.location}.` : "";
+  throw new Error(`${url} answers, but not as a Throughline gateway. Check the address.${moved}`);
 }
 
 function send(method: string, address: string, { body, query, headers, signal }: CallOptions) {
@@ -96,7 +107,20 @@ function send(method: string, address: string, { body, query, headers, signal }:
   }
   return new Promise<IncomingMessage>((resolve, reject) => {
     // An agent of its own: the global one may follow HTTP_PROXY, and the admin token must not reach a proxy.
-    const outgoing = request(url, { method, headers, signal, agent: false }, resolve).on("error", reject);
+    const outgoing = (url.protocol === "https:" ? secureRequest : request)(
+      url,
+      { method, headers, signal, agent: false },
+      resolve,
+    );
+    outgoing.on("error", (cause: NodeJS.ErrnoException) => {
+      const advice = /CERT|SIGNATURE/.test(cause.code ?? "") ? " For a company's own CA, set NODE_EXTRA_CA_CERTS." : "";
+      reject(
+        new Error(
+          `The gateway at ${url.origin} did not answer: ${cause.message || cause.code}${advice && `.${advice}`}`,
+          { cause },
+        ),
+      );
+    });
     if (body === undefined) outgoing.end();
     else outgoing.setHeader("content-type", "application/json").end(JSON.stringify(body));
   });
@@ -110,7 +134,7 @@ export function reachableOrigin(address: string): string {
   return url.origin;
 }
 
-function refusalMessage(body: string): string | undefined {
+export function refusalMessage(body: string): string | undefined {
   try {
     const { error } = JSON.parse(body);
     const message: unknown = error?.message ?? error;

@@ -3,10 +3,10 @@ import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { type Home, isAlive, locateHome, readGatewayRecords, VERSION } from "../config/home.ts";
+import { type GatewayRecord, type Home, isAlive, locateHome, readGatewayRecords, VERSION } from "../config/home.ts";
 import { readFileIfPresent } from "../config/write-file.ts";
 import { confirm } from "./ask.ts";
-import { findGateway, type GatewayClient } from "./gateway-client.ts";
+import { findGateway, type GatewayClient, reachableOrigin } from "./gateway-client.ts";
 import { notify } from "./output.ts";
 
 export const CLI_SCRIPT = fileURLToPath(new URL("./main.js", import.meta.url));
@@ -45,11 +45,14 @@ export async function stopGateway(gateway: GatewayClient, home = locateHome()): 
 /**
  * The gateway gets a process group of its own and outlives this command, so no run can end another's.
  * The port is the lock: of two that start at once, one fails to listen, and both commands use the other.
+ * In the place of a `dead` one it takes that one's address, which agents are still trying, and prints nothing.
  */
-async function startGateway(home: Home): Promise<GatewayClient> {
+export async function startGateway(home: Home, dead?: GatewayRecord): Promise<GatewayClient> {
+  const place = dead && new URL(dead.url);
+  const address = place ? ["--host", place.hostname, "--port", place.port || "80"] : [];
   const startLog = join(home.dir, "start.log");
   const errors = openSync(startLog, "w", 0o600);
-  const child = spawn(process.execPath, [CLI_SCRIPT, "serve"], {
+  const child = spawn(process.execPath, [CLI_SCRIPT, "serve", ...address], {
     cwd: home.dir,
     env: { ...process.env, THROUGHLINE_HOME: home.dir },
     stdio: ["ignore", "ignore", errors],
@@ -66,9 +69,10 @@ async function startGateway(home: Home): Promise<GatewayClient> {
   child.once("exit", giveUpSoon).once("error", giveUpSoon);
   while (Date.now() < deadline) {
     await sleep(POLL_MS);
-    const gateway = await findGateway(home);
+    const gateway = await findGateway(home, dead && reachableOrigin(dead.url));
     if (!gateway) continue;
-    if (gateway.pid === child.pid) notify(`Started the gateway at ${gateway.url}. \`throughline stop\` ends it.`);
+    if (gateway.pid === child.pid && !dead)
+      notify(`Started the gateway at ${gateway.url}. \`throughline stop\` ends it.`);
     return gateway;
   }
   const reason = readFileIfPresent(startLog)

@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { VERSION } from "../config/home.ts";
 import { hasErrorCode } from "../config/write-file.ts";
 import { addRunCommand, addSetupCommand } from "./commands/agents.ts";
+import { addConnectCommand } from "./commands/connect.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
 import { addInitCommand } from "./commands/init.ts";
 import { addKeysCommand } from "./commands/keys.ts";
@@ -27,6 +28,7 @@ const program = new Command("throughline")
 addServeCommand(program);
 addRunCommand(program);
 addSetupCommand(program);
+addConnectCommand(program);
 addInitCommand(program);
 addDoctorCommand(program);
 addStatusCommand(program);

@@ -39,6 +39,8 @@ export interface Arrival {
   /** The gateway tools of a thread that begins now. */
   readonly offer: Pick<ThreadRecord, "tools" | "recall">;
   readonly filing: Filing;
+  /** The id of the launch that the agent belongs to. */
+  readonly launch?: string;
   /** What to list a thread under, given its history. */
   title(history: History): string | undefined;
 }
@@ -179,6 +181,7 @@ export class Threads {
       directory: storable(client.hints.workingDirectory),
       prompt: run === undefined || noStore ? null : storable(arrival.title(history)),
       runId: run ?? null,
+      launch: arrival.launch,
       noStore,
       at: this.#now(),
     });

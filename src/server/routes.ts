@@ -38,6 +38,11 @@ export const ROUTES: readonly Route[] = [
   post("/v1/messages/count_tokens", messagesClient, serveTokenCount),
   post("/v1/chat/completions", chatClient, serveTurn),
   { method: "GET", path: "/v1/models", serve: serveModels },
+  {
+    method: "POST",
+    path: "/notices",
+    serve: async (exchange) => (await import("./notices.ts")).serveNotices(exchange),
+  },
   { method: "GET", path: "/healthz", open: "probe", serve: serveHealth },
   { method: "GET", path: "/readyz", open: "probe", serve: serveReadiness },
   { method: "GET", path: "/metrics", serve: serveMetrics },

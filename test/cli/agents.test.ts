@@ -2,8 +2,10 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { parse, stringify } from "smol-toml";
 import { expect, onTestFinished, test } from "vitest";
+import { readGatewayRecord } from "../../src/config/home.ts";
 import { startSimulator } from "../../src/simulator/index.ts";
 import { agentScript, runCommand, traces } from "../support/agent-scripts.ts";
+import { createAgent } from "../support/agents.ts";
 import { CODEX_CONFIG, createUser, listen, read, write } from "./user.ts";
 
 const MODEL = "google/gemini-3-pro-preview";
@@ -164,10 +166,13 @@ test("undoing names the threads that hold state of ours, and no others", async (
     return /session id: (\S+)/.exec(output)![1];
   };
   const [own, foreign] = [await converse("gpt-5.5"), await converse(MODEL)];
+  const { url: baseUrl } = readGatewayRecord(user.home)!;
+  await createAgent("messages", { baseUrl, model: MODEL, thread: "another-agent" }).run("Not Codex's.");
 
   const { code, stderr } = await user.throughline(["setup", "codex", "--undo"]);
   expect(code).toBe(1);
-  expect(stderr).toContain(foreign);
+  expect(stderr).toContain(`${foreign}  Hello.`);
+  expect(stderr).not.toContain("Not Codex's.");
   expect(stderr).not.toContain(own);
 });
 

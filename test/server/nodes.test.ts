@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { namedThread } from "../../src/cli/threads/choose.ts";
 import type { ConfigInput } from "../../src/config/schema.ts";
 import { startSimulator } from "../../src/simulator/index.ts";
 import { createAgent } from "../support/agents.ts";
@@ -52,7 +51,7 @@ describeStores("two nodes", (stores) => {
     await a.api("/api/providers/added", { method: "PUT", body: { type: "gemini", baseUrl: sim.baseUrl } });
     await ask(a, bearer((await keyOf(a, { tenant: "acme" })).secret));
     const [{ id }] = (await (await a.api("/api/threads")).json()).threads;
-    await expect(namedThread(a.services.store, "default", id)).rejects.toThrow("Add --tenant acme.");
+    expect((await a.cli("threads", "show", id)).stderr).toContain("Add --tenant acme.");
     await Promise.all([a.drain(), b.drain()]);
     const printed = await Promise.all(["threads", "turns", "doctor"].map((name) => b.cli(name)));
     const expected = ["acme", "acme", "provider added"];

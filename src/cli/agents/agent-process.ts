@@ -1,11 +1,23 @@
 import type { SpawnSyncReturns } from "node:child_process";
+import { existsSync } from "node:fs";
 import { constants } from "node:os";
+import { delimiter, join } from "node:path";
 import spawn from "cross-spawn";
 import { hasErrorCode } from "../../config/write-file.ts";
 import type { Agent } from "./agent.ts";
 
 const RELAYED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 const KEYBOARD_SIGNALS: string[] = ["SIGINT", "SIGQUIT"];
+
+export function isInstalled({ command }: Agent): boolean {
+  const endings = process.platform === "win32" ? (process.env.PATHEXT || ".EXE;.CMD").split(";") : [""];
+  const folders = (process.env.PATH ?? "").split(delimiter).map((folder) => folder.replace(/^"|"$/g, ""));
+  return folders.some((folder) => endings.some((ending) => existsSync(join(folder, command + ending))));
+}
+
+export function notInstalled({ title, command, package: name }: Agent): string {
+  return `\`${command}\` is not on the PATH. Install ${title} with \`npm install -g ${name}\`.`;
+}
 
 /** Runs one of the agent's own subcommands, to learn something that only it knows. */
 export function askAgent(agent: Agent, args: string[]): SpawnSyncReturns<string> {
@@ -41,9 +53,7 @@ export function findOption(args: string[], names: string[]): { value: string; wi
   return { value, without: args.toSpliced(at, joined === undefined ? 2 : 1) };
 }
 
-function startFailure({ title, command, package: name }: Agent, cause: Error): Error {
-  const message = hasErrorCode(cause, "ENOENT")
-    ? `\`${command}\` is not on the PATH. Install ${title} with \`npm install -g ${name}\`.`
-    : `${title} could not be run: ${cause.message}`;
-  return new Error(message, { cause });
+function startFailure(agent: Agent, cause: Error): Error {
+  const isMissing = hasErrorCode(cause, "ENOENT");
+  return new Error(isMissing ? notInstalled(agent) : `${agent.title} could not be run: ${cause.message}`, { cause });
 }

@@ -1,3 +1,4 @@
+import type { Launch } from "../../config/launch.ts";
 import type { Document, Setting, SettingsFormat } from "./settings.ts";
 
 /** The variable that holds a client key, for a gateway that has keys. */
@@ -23,8 +24,15 @@ export interface ChosenModel extends ListedModel {
 
 /** What an agent needs to know in order to work through the gateway. */
 export interface Connection {
-  /** The gateway's origin. */
+  /** The gateway's address, with no closing slash. */
   url: string;
+  /** Empty in a lasting set-up. */
+  launch: Launch;
+  /** Whether the agent may be told to wait out a limit. */
+  waits: boolean;
+  /** Whether it is someone else's gateway, and whether that is to get the client key alone. */
+  isRemote: boolean;
+  withholdsLogin: boolean;
   models: ListedModel[];
   /** Absent when the agent's own default will do. */
   model?: ChosenModel;
@@ -35,7 +43,7 @@ export interface Connection {
   project?: string;
 }
 
-export interface Launch {
+export interface Invocation {
   args: string[];
   env: Record<string, string>;
 }
@@ -50,13 +58,19 @@ export interface Agent {
   /** The model that the user's own settings choose. */
   savedModel(): string | undefined;
   /** `scratch` is a private folder that lasts as long as the run. */
-  launch(connection: Connection, args: string[], scratch: string): Launch;
+  launch(connection: Connection, args: string[], scratch: string): Invocation;
+  /** The agent's own arguments for going on with a thread. */
+  resumeArgs(thread: string): string[];
 }
 
 /** An agent whose connection can be made lasting, in its own settings file. */
 export interface ConfigurableAgent extends Agent {
   format: SettingsFormat;
   settingsFile(): string;
+  /** Whether planning has to ask the agent. If not, its editor extension alone can be set up. */
+  setupNeedsCommand: boolean;
+  /** The ids of the conversations that it could resume. */
+  sessions(): Promise<Set<string>>;
   /** Where in that file the gateway's address goes. */
   addressPath: Setting["path"];
   /** `own` is the user's settings without ours. Files that the settings refer to are named inside `folder`. */

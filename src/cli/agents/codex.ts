@@ -1,10 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { launchPath } from "../../config/launch.ts";
 import { notify } from "../output.ts";
 import {
   type ConfigurableAgent,
   type Connection,
+  type Invocation,
   KEY_HEADER,
   KEY_VARIABLE,
   type Plan,
@@ -19,6 +21,8 @@ import { inlineToml } from "./toml-edit.ts";
 
 const BUILT_IN = "openai";
 const OURS = "throughline";
+/** The most that Codex allows. Its built-in provider cannot be set, and keeps 5. */
+const MOST_RETRIES = 100;
 
 export const codex: ConfigurableAgent = {
   command: "codex",
@@ -26,22 +30,27 @@ export const codex: ConfigurableAgent = {
   package: "@openai/codex",
   ownProviderTypes: ["chatgpt", "openai"],
   format: TOML,
+  setupNeedsCommand: true,
   addressPath: ["openai_base_url"],
   settingsFile: () => join(codexHome(), "config.toml"),
   savedModel: () => textAt(ownSettings(), ["model"]),
   plan,
   warnings,
+  sessions: async () => new Set((await listCodexSessions(codexHome())).map(({ id }) => id)),
+  resumeArgs: (thread) => ["resume", thread],
 
-  launch(connection, args, scratch) {
+  launch(connection, args, scratch): Invocation {
     const own = ownSettings();
-    const { settings, files } = plan(connection, own, scratch);
+    // `resume` lists only the conversations of the provider that is selected, so it keeps the usual one.
+    const wantsRetries = Boolean(connection.launch.waitMs) && !args.includes("resume");
+    const { settings, files } = plan(connection, own, scratch, { wantsRetries, isLaunch: true });
     for (const [path, content] of Object.entries(files)) writeFileSync(path, content);
     // The plan names no provider if the user's file has the right one already, but a profile may choose another.
     if (!settings.some(({ path }) => path[0] === "model_provider")) {
       settings.push({ path: ["model_provider"], value: providerOf(own) });
     }
     const overrides = settings.flatMap(({ path, value }) => ["-c", `${path.join(".")}=${inlineToml(value)}`]);
-    return { args: [...overrides, ...args], env: {} };
+    return { args: [...overrides, ...args], env: connection.key ? { [KEY_VARIABLE]: connection.key } : {} };
   },
 };
 
@@ -60,23 +69,33 @@ function providerOf(settings: Document): string {
 /**
  * Codex ties a session for good to the provider that it began with. So we point its built-in provider at the gateway
  * where we can, and sessions pass freely between plain Codex and the gateway. That provider demands a login and takes
- * no extra header, so without a login, or with a client key, ours is selected. Both are always defined, so that a
- * session of either kind resumes.
+ * no extra header or count of retries, so without a login, with a client key or for a night of waiting, ours is
+ * selected. Both are defined, so that a session of either kind resumes.
  */
-function plan(connection: Connection, own: Document, folder: string): Plan {
-  const { url, model, key, project } = connection;
-  const usesLogin = connection.needsLogin || isLoggedIn();
-  const provider = usesLogin && !key ? BUILT_IN : OURS;
+function plan(
+  connection: Connection,
+  own: Document,
+  folder: string,
+  { wantsRetries = false, isLaunch = false } = {},
+): Plan {
+  const { url, launch, waits, withholdsLogin, model, key, project } = connection;
+  const usesLogin = !withholdsLogin && (connection.needsLogin || isLoggedIn());
+  const provider = usesLogin && !key && !wantsRetries ? BUILT_IN : OURS;
+  const retries = waits ? MOST_RETRIES : undefined;
   const ourProvider = {
     name: "Throughline",
-    base_url: `${url}/v1`,
+    base_url: `${url}${launchPath({ ...launch, retries })}/v1`,
     wire_api: "responses",
     requires_openai_auth: usesLogin,
-    ...(key && { env_http_headers: { [KEY_HEADER]: KEY_VARIABLE } }),
+    ...(retries && { stream_max_retries: retries }),
     ...(project && { http_headers: { [PROJECT_HEADER]: project } }),
+    ...keySettings(connection, isLaunch),
   };
   const settings: Setting[] = [
-    { path: codex.addressPath, value: `${url}/v1`, leadsToGateway: true },
+    // The built-in provider always sends the login.
+    ...(withholdsLogin
+      ? []
+      : [{ path: codex.addressPath, value: `${url}${launchPath(launch)}/v1`, leadsToGateway: true }]),
     { path: ["model_providers", OURS], value: ourProvider, leadsToGateway: true },
   ];
   if (provider !== providerOf(own)) settings.push({ path: ["model_provider"], value: provider });
@@ -90,6 +109,17 @@ function plan(connection: Connection, own: Document, folder: string): Plan {
   const catalogueFile = join(folder, "codex-models.json");
   settings.push({ path: ["model_catalog_json"], value: catalogueFile, leadsToGateway: true });
   return { settings, files: { [catalogueFile]: catalogue } };
+}
+
+/** A launch has the key in its environment, out of sight of `ps`. Started by itself, Codex lacks a connection's. */
+function keySettings({ key, isRemote, withholdsLogin }: Connection, isLaunch: boolean): Document {
+  if (key === undefined) return {};
+  const isInEnvironment = isLaunch || !isRemote;
+  // As the provider's own credential, the key leaves no room for the login.
+  if (withholdsLogin) return isInEnvironment ? { env_key: KEY_VARIABLE } : { experimental_bearer_token: key };
+  return isInEnvironment
+    ? { env_http_headers: { [KEY_HEADER]: KEY_VARIABLE } }
+    : { http_headers: { [KEY_HEADER]: key } };
 }
 
 function isLoggedIn(): boolean {

@@ -1,4 +1,5 @@
 import { parse as parseJsonc } from "jsonc-parser";
+import { launchPath } from "../../config/launch.ts";
 import { NO_LOGIN } from "../../providers/credentials.ts";
 import { type Agent, KEY_HEADER, type ListedModel, PROJECT_HEADER } from "./agent.ts";
 import { isDocument, type Setting, withSettings } from "./settings.ts";
@@ -14,13 +15,18 @@ export const opencode: Agent = {
   // The gateway is one more provider beside opencode's own, which keep their logins and do not pass through it.
   ownProviderTypes: [],
   savedModel: () => undefined,
+  resumeArgs: (thread) => ["--session", thread],
 
-  launch({ url, models, model, key, project }, args) {
+  launch({ url, launch, models, model, key, project }, args) {
     const provider = {
       name: "Throughline",
       // The Responses client: over Chat Completions, opencode drops encrypted reasoning.
       npm: "@ai-sdk/openai",
-      options: { baseURL: `${url}/v1`, apiKey: NO_LOGIN, headers: { [KEY_HEADER]: key, [PROJECT_HEADER]: project } },
+      options: {
+        baseURL: `${url}${launchPath(launch)}/v1`,
+        apiKey: NO_LOGIN,
+        headers: { [KEY_HEADER]: key, [PROJECT_HEADER]: project },
+      },
       models: Object.fromEntries(models.map((listed) => [listed.id, describe(listed)])),
     };
     const settings: Setting[] = [{ path: ["provider", PROVIDER], value: provider }];

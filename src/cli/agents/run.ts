@@ -3,40 +3,50 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { openHome } from "../../config/home.ts";
 import { projectRoot } from "../../config/project-root.ts";
-import { ensureGateway } from "../gateway-process.ts";
+import { mintToken } from "../../conversation/tokens.ts";
+import { watchGateway } from "../gateway-watch.ts";
 import { notify } from "../output.ts";
 import type { Agent, Connection } from "./agent.ts";
-import { findOption, runAgent } from "./agent-process.ts";
+import { findOption, isInstalled, notInstalled, runAgent } from "./agent-process.ts";
 import { connect } from "./connect.ts";
+import { closeLaunch, warnOfSavedModel } from "./parting.ts";
 import { bypassProxy } from "./proxy.ts";
+import { reachGateway } from "./reach.ts";
 
-/** Launches the agent through the gateway, and resolves to its exit code. */
-export async function run(agent: Agent, args: string[], model?: string): Promise<number> {
-  // A model named in the agent's own arguments would win there, so the window and the mappings must follow it.
-  const named = agent.ownProviderTypes.length > 0 ? findOption(args, ["--model", "-m"])?.value : undefined;
-  const gateway = await ensureGateway(openHome());
-  const connection = await connect(gateway, { ...agent, savedModel: () => named ?? agent.savedModel() }, model);
-  const project = encodeURIComponent(projectRoot(process.cwd()));
-  const saved = agent.savedModel();
-  const scratch = mkdtempSync(join(tmpdir(), "throughline-run-"));
-  try {
-    const launch = agent.launch({ ...connection, project }, args, scratch);
-    const env = { ...process.env, ...bypassProxy(gateway.url, process.env), ...launch.env };
-    const code = await runAgent(agent, launch.args, env);
-    warnOfSavedModel(agent, connection, saved);
-    return code;
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+export interface RunOptions {
+  model?: string;
+  /** In milliseconds. Absent: the gateway's `limits.waitMs`. */
+  wait?: number;
 }
 
-/** An agent saves what the user picks in its own settings, which it also reads when it runs without the gateway. */
-function warnOfSavedModel(agent: Agent, { models }: Connection, before: string | undefined): void {
+/** Launches the agent through the gateway, looks after both until it exits, and resolves to its exit code. */
+export async function run(agent: Agent, args: string[], { model, wait }: RunOptions): Promise<number> {
+  if (!isInstalled(agent)) throw new Error(notInstalled(agent));
+  const home = openHome();
+  const reached = await reachGateway(home);
+  // A model named in the agent's own arguments would win there, so the window and the mappings must follow it.
+  const named = agent.ownProviderTypes.length > 0 ? findOption(args, ["--model", "-m"])?.value : undefined;
+  const connection: Connection = {
+    ...(await connect(reached, { ...agent, savedModel: () => named ?? agent.savedModel() }, model)),
+    launch: { folder: process.cwd(), id: mintToken(), waitMs: wait },
+    waits: (wait ?? reached.standing.waitMs) > 0,
+    project: encodeURIComponent(projectRoot(process.cwd())),
+  };
+  const saved = agent.savedModel();
+  const scratch = mkdtempSync(join(tmpdir(), "throughline-run-"));
+  const exited = new AbortController();
+  const watching = reached.own ? watchGateway(home, reached.own.url, exited.signal) : [];
   try {
-    const now = agent.savedModel();
-    if (now === before || !models.some(({ id }) => id === now)) return;
-    notify(`${agent.title} saved ${now} as its default. To run it without the gateway, pick one of its own models.`);
-  } catch {
-    // The settings no longer parse. That is for the agent to report, and must not replace its exit code.
+    const launch = agent.launch(connection, args, scratch);
+    const env = { ...process.env, ...bypassProxy(connection.url, process.env), ...launch.env };
+    const code = await runAgent(agent, launch.args, env);
+    exited.abort();
+    for (const news of await watching) notify(news);
+    warnOfSavedModel(agent, connection, saved);
+    await closeLaunch(agent, reached, connection);
+    return code;
+  } finally {
+    exited.abort();
+    rmSync(scratch, { recursive: true, force: true });
   }
 }

@@ -1,15 +1,18 @@
-import { rmSync } from "node:fs";
+import { chmodSync, rmSync } from "node:fs";
 import { type Home, locateHome, openHome } from "../../config/home.ts";
 import { readFileIfPresent, replaceFile } from "../../config/write-file.ts";
-import type { GatewayStatus } from "../../server/api/status.ts";
+import type { ThreadRecord } from "../../store/records/threads.ts";
 import { confirm, isInteractive } from "../ask.ts";
 import { findGateway } from "../gateway-client.ts";
-import { ensureGateway } from "../gateway-process.ts";
 import { notify, print } from "../output.ts";
+import { apiOf, readRemote } from "../remote/record.ts";
 import { installService, isServiceInstalled } from "../service/install.ts";
+import { brief } from "../threads/choose.ts";
 import type { ConfigurableAgent } from "./agent.ts";
+import { isInstalled, notInstalled } from "./agent-process.ts";
 import { connect } from "./connect.ts";
 import { proxyAdvice } from "./proxy.ts";
+import { reachGateway } from "./reach.ts";
 import { isSame, patchSettings, readSettings, type SettingsFile, textAt, withSettings } from "./settings.ts";
 import { readUndoRecord, recordChanges, revert, setupFolder, type UndoRecord, undoRecordFile } from "./undo-record.ts";
 
@@ -21,13 +24,18 @@ export interface SetupOptions {
 
 /** Planned from the user's own settings, with any earlier set-up taken out, so that doing it twice equals doing it once. */
 export async function setUp(agent: ConfigurableAgent, { model, yes }: SetupOptions): Promise<void> {
+  if (!isInstalled(agent)) {
+    if (agent.setupNeedsCommand) throw new Error(notInstalled(agent));
+    notify(notInstalled(agent));
+  }
   const file = readSettings(agent.settingsFile(), agent.format);
   const home = openHome();
   const folder = setupFolder(home, agent);
   const earlier = readUndoRecord(folder);
   const own = earlier ? revert(file.document, earlier) : file.document;
 
-  const connection = await connect(await ensureGateway(home), agent, model);
+  const reached = await reachGateway(home);
+  const connection = await connect(reached, agent, model);
   const { settings, files } = agent.plan(connection, own, folder);
   const wanted = withSettings(own, settings);
   const text = patchSettings(file, agent.format, wanted);
@@ -38,6 +46,7 @@ export async function setUp(agent: ConfigurableAgent, { model, yes }: SetupOptio
     changes: recordChanges(own, settings),
     gatewayModels: connection.models.map(({ id }) => id),
     previousModel: own.model,
+    remote: reached.remote?.url,
   };
   // These come first, so that the settings never refer to a missing file, nor change with no way back.
   const ours = { ...files, [undoRecordFile(folder)]: `${JSON.stringify(record, null, 2)}\n` };
@@ -48,11 +57,13 @@ export async function setUp(agent: ConfigurableAgent, { model, yes }: SetupOptio
   if (text === file.text) return print(`${agent.title} is already set up in ${file.path}.`);
 
   replaceFile(file.path, text);
+  // The file now holds a client key.
+  if (connection.key && text.includes(connection.key)) chmodSync(file.path, 0o600);
   print(`${agent.title} now works through ${connection.url}. Changed: ${file.path}`);
   print(`To go back: throughline setup ${agent.command} --undo`);
   const advice = proxyAdvice(connection.url, wanted);
   if (advice) notify(advice);
-  await offerService(agent, home);
+  if (!reached.remote) await offerService(agent, home);
 }
 
 export async function undoSetup(agent: ConfigurableAgent, { yes }: SetupOptions): Promise<void> {
@@ -77,19 +88,28 @@ export async function undoSetup(agent: ConfigurableAgent, { yes }: SetupOptions)
   print(`${agent.title} no longer uses the gateway. Restored: ${file.path}`);
 }
 
-async function boundThreadWarnings({ title, command }: ConfigurableAgent, home: Home): Promise<string[]> {
-  const gateway = await findGateway(home);
-  const status = await gateway?.get<GatewayStatus>("/api/status").catch(() => undefined);
+async function boundThreadWarnings(agent: ConfigurableAgent, home: Home): Promise<string[]> {
+  const { title, command } = agent;
   const remedy =
     `\`throughline run ${command}\` still resumes them. To carry one over, ask it there for a hand-off summary, ` +
     `and begin a new conversation in ${title} with that.`;
-  if (!status) {
+  const bound = await readBoundThreads(home).catch(() => undefined);
+  if (!bound) {
     notify(`Conversations that used another vendor's model may not resume without the gateway. ${remedy}`);
     return [];
   }
-  const threads = status.gatewayBoundThreads;
-  if (threads.length === 0) return [];
-  return [`These threads hold state that only the gateway can read. ${remedy}\n  ${threads.join("\n  ")}`];
+  const sessions = await agent.sessions();
+  const own = bound.filter(({ id }) => sessions.has(id));
+  if (own.length === 0) return [];
+  const lines = own.map(({ id, prompt }) => `${id}  ${brief(prompt) ?? ""}`.trimEnd());
+  return [`These conversations hold state that only the gateway can read. ${remedy}\n  ${lines.join("\n  ")}`];
+}
+
+async function readBoundThreads(home: Home) {
+  const remote = readRemote(home);
+  const gateway = remote ? apiOf(remote) : await findGateway(home);
+  type Bound = { threads: Pick<ThreadRecord, "id" | "prompt">[] };
+  return (await gateway?.get<Bound>("/api/me/bound-threads"))?.threads;
 }
 
 async function heed(warnings: string[], yes = false): Promise<void> {

@@ -21,6 +21,8 @@ const UndoRecord = z.object({
   /** Names that only the gateway understands. The agent saves one when the user picks it. */
   gatewayModels: z.array(z.string()),
   previousModel: z.unknown().optional(),
+  /** The address of the gateway, if it is someone else's. */
+  remote: z.string().optional(),
 });
 export type UndoRecord = z.infer<typeof UndoRecord>;
 

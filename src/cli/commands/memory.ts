@@ -35,8 +35,11 @@ export function addMemoryCommand(program: Command): void {
   onStore("confirm <id>", "pin a note that a model proposed or distilled").action(async (id, options) =>
     (await notes()).confirmNote(id, options),
   );
-  onStore("search <words...>", "search as the model does")
-    .option("--project <name>", "only in this project, as `memory stats` names it")
+  memory
+    .command("search <words...>")
+    .description("search as the model does")
+    .option("--tenant <name>", "whose memory (default: your own)")
+    .option("--project <name>", "only in this project: a folder such as ., or a name from `memory stats`")
     .option("--thread <id>", "only in this thread")
     .option("--limit <n>", "how many hits", hitCount, 10)
     .option("--json", "print whole items as JSON")

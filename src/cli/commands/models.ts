@@ -11,7 +11,9 @@ export function addModelsCommand(program: Command): void {
     .action(async (filter = "", { json }: { json?: boolean }) => {
       const { ensureGateway } = await import("../gateway-process.ts");
       const { listModels } = await import("../agents/connect.ts");
-      const all = await listModels(await ensureGateway(openHome()));
+      const { apiOf, readRemote } = await import("../remote/record.ts");
+      const remote = readRemote();
+      const all = await listModels(remote ? apiOf(remote) : await ensureGateway(openHome()));
       const models = all.filter(({ id }) => id.toLowerCase().includes(filter.toLowerCase()));
       printListing(models, {
         json,

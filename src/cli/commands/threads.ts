@@ -4,7 +4,8 @@ import { listing } from "./listing.ts";
 
 const actions = () => import("../threads/actions.ts");
 const files = () => import("../threads/files.ts");
-const forTenant = (command: Command) => command.option("--tenant <name>", "whose thread", tenantName, "default");
+const forTenant = (command: Command) =>
+  command.option("--tenant <name>", "whose thread (default: your own)", tenantName);
 
 export function addSteerCommand(program: Command): void {
   forTenant(program.command("steer"))
@@ -22,7 +23,7 @@ export function addSteerCommand(program: Command): void {
 }
 
 export function addThreadsCommand(program: Command): void {
-  const threads = program.command("threads").description("list, inspect, delete, export and import threads");
+  const threads = program.command("threads").description("list, inspect, move, delete, export and import threads");
   const add = (usage: string, description: string) => forTenant(threads.command(usage).description(description));
 
   listing(threads, "list threads, newest first")
@@ -32,6 +33,9 @@ export function addThreadsCommand(program: Command): void {
   add("show <thread>", "show a thread and its inbox")
     .option("--json", "print JSON")
     .action(async (thread, options) => (await actions()).show(thread, options));
+  add("move <thread> [model]", "send a thread's next requests to another model or combo")
+    .option("--undo", "go by the model that the agent asks for again")
+    .action(async (thread, model, options) => (await actions()).move(thread, model, options));
   add("cancel <thread> <entry>", "cancel a pending inbox entry").action(async (thread, entry, options) =>
     (await actions()).cancelEntry(thread, entry, options),
   );

@@ -26,7 +26,9 @@ function checkSetup(agent: ConfigurableAgent, home: Home, gatewayUrl?: string): 
   const address = textAt(document, agent.addressPath);
   const origin = address && URL.canParse(address) ? new URL(address).origin : undefined;
 
-  if (!readUndoRecord(setupFolder(home, agent)) && (!origin || origin !== gatewayUrl)) {
+  const record = readUndoRecord(setupFolder(home, agent));
+  if (record?.remote) return ok(`Set up in ${path}, for the gateway at ${record.remote}.`);
+  if (!record && (!origin || origin !== gatewayUrl)) {
     return note(`Not set up. \`throughline run ${agent.command}\` needs no set-up.`);
   }
   if (!origin) return fault(`${path} no longer names the gateway.`, again);

@@ -1,9 +1,15 @@
 import { searchReport, statsReport } from "../../memory/reports.ts";
 import { forget, type Selection, select } from "../../memory/upkeep.ts";
+import { DEFAULT_TENANT } from "../../server/services.ts";
 import { memoryRow } from "../../store/records/memory.ts";
 import { noteRow } from "../../store/records/notes.ts";
+import type { Store } from "../../store/store.ts";
 import { confirm, isInteractive } from "../ask.ts";
-import { formatTable, oneLine, print, printJson } from "../output.ts";
+import { formatTable, notify, oneLine, print, printJson } from "../output.ts";
+import { readRemote } from "../remote/record.ts";
+import { queryOf, threadsApiOf, withTenantApi } from "../routing/with-api.ts";
+import { Threads } from "../threads/client.ts";
+import { type Holdings, RECENT_THREADS, resolveScope } from "./scope.ts";
 import { withStore } from "./with-store.ts";
 
 interface Scope {
@@ -27,11 +33,45 @@ export async function switchMemory(enabled: boolean): Promise<void> {
   );
 }
 
-export async function search(query: string, options: Scope & { limit: number; json?: boolean }): Promise<void> {
-  const { tenant, project, thread, limit } = options;
-  const { hits } = await withStore((store) =>
-    searchReport(store, { scope: { tenant, project, thread }, query, limit }),
-  );
+function holdingsOf(store: Store, tenant: string): Holdings {
+  return {
+    threads: new Threads(threadsApiOf(store), tenant),
+    projects: () => store.memoryStats({ tenant }),
+    rememberedThreads: () => store.recentThreads({ scope: { tenant }, limit: RECENT_THREADS }),
+  };
+}
+
+type Search = Partial<Scope> & { limit: number; json?: boolean };
+
+function searchStore(query: string, { tenant = DEFAULT_TENANT, limit, ...typed }: Search) {
+  return withStore(async (store) => {
+    const { unknown, ...scope } = await resolveScope(holdingsOf(store, tenant), typed);
+    return { unknown, ...(await searchReport(store, { scope: { tenant, ...scope }, query, limit })) };
+  });
+}
+
+function searchRemote(q: string, { tenant: named, limit, ...typed }: Search): ReturnType<typeof searchStore> {
+  return withTenantApi(async (api, own) => {
+    const tenant = named ?? own;
+    const get = <Reply>(path: string, query = {}) =>
+      api<Reply>("GET", `/memory/${path}${queryOf({ tenant, ...query })}`);
+    const holdings: Holdings = {
+      threads: new Threads(api, tenant),
+      projects: async () => (await get<Awaited<ReturnType<typeof statsReport>>>("stats")).projects,
+      rememberedThreads: async () =>
+        (await get<{ threads: { thread: string }[] }>("threads", { limit: RECENT_THREADS })).threads,
+    };
+    const { unknown, ...scope } = await resolveScope(holdings, typed);
+    return { unknown, ...(await get<Awaited<ReturnType<typeof searchReport>>>("search", { q, limit, ...scope })) };
+  });
+}
+
+export async function search(query: string, options: Search): Promise<void> {
+  const { hits, unknown } = await (readRemote() ? searchRemote : searchStore)(query, options);
+  if (unknown && hits.length === 0) {
+    if (!options.json) throw new Error(unknown);
+    notify(unknown);
+  }
   if (options.json) return printJson(hits);
   const entries = hits.map(({ id, role, at, project, thread, snippet }) => {
     const heading = [id, role, minute(at), project ?? "(no project)", thread].map(oneLine).join("  ");
@@ -51,14 +91,16 @@ export async function forgetMemories(ids: string[], options: Scope & { containin
   if (ids.length > 0 && (project ?? thread ?? containing) !== undefined) {
     throw new Error("Give either ids, or --project, --thread and --containing.");
   }
-  const selection: Selection = ids.length > 0 ? { ids } : { project, thread, containing };
   await withStore(async (store) => {
+    const { unknown, ...scope } = await resolveScope(holdingsOf(store, tenant), { project, thread });
+    const selection: Selection = ids.length > 0 ? { ids } : { ...scope, containing };
     const { length: count } = await select(store, tenant, selection);
     if (ids.length === 0 && count > 0 && !options.yes) {
       if (!isInteractive()) throw new Error(`This would forget ${memories(count)} for good. Add --yes to go ahead.`);
       if (!(await confirm(`Forget ${memories(count)} for good?`))) return print("Nothing was forgotten.");
     }
     const forgotten = await forget(store, tenant, selection);
+    if (unknown && forgotten === 0) notify(unknown);
     print(forgotten > 0 ? `Forgot ${memories(forgotten)}.` : "No memory matches, so nothing was forgotten.");
   });
 }
@@ -80,10 +122,13 @@ export async function showStats({ tenant, json }: { tenant: string; json?: boole
   print(`\n${table}`);
 }
 
-export async function markNoStore(thread: string, { tenant, undo }: { tenant: string; undo?: boolean }) {
-  if (thread.trim() === "") throw new Error("Name a thread. `throughline threads list` shows them.");
-  const known = await withStore((store) => store.setNoStore({ tenant, thread, noStore: !undo }));
+export async function markNoStore(typed: string, { tenant, undo }: { tenant: string; undo?: boolean }) {
+  if (typed.trim() === "") throw new Error("Name a thread. `throughline threads list` shows them.");
+  const { thread, known } = await withStore(async (store) => {
+    const { thread = typed } = await resolveScope(holdingsOf(store, tenant), { thread: typed });
+    return { thread, known: await store.setNoStore({ tenant, thread, noStore: !undo }) };
+  });
   if (undo) return print(`Thread ${thread} is remembered again, with all the history that its client resends.`);
   print(`Nothing more is remembered from thread ${thread}. \`memory forget --thread\` removes what already was.`);
-  if (!known) print("The gateway has not seen a thread with exactly that id. The mark waits for it.");
+  if (!known) print("The gateway has not seen a thread with that id. The mark waits for it.");
 }

@@ -1,30 +1,33 @@
-import { cancel } from "../../inbox/admit.ts";
-import { describeThread, threadView } from "../../inbox/thread-views.ts";
-import { forget } from "../../memory/upkeep.ts";
-import { withStore } from "../memory/with-store.ts";
+import type { ThreadDescription } from "../../inbox/thread-views.ts";
+import { describeMove, describeWait } from "../../observe/moves.ts";
+import { byIdOrStart } from "../ids.ts";
 import { formatTable, notify, oneLine, print, printJson, tenantColumn } from "../output.ts";
-import { age, brief, isRunning, namedThread, THREAD_COLUMNS, threadsStartingWith } from "./choose.ts";
+import { age, brief, namedThread, THREAD_COLUMNS, threadsStartingWith } from "./choose.ts";
+import { withThreads } from "./client.ts";
 
 interface Options {
-  tenant: string;
+  tenant?: string;
   json?: boolean;
 }
 
-export async function list({ tenant, limit, json }: Partial<Options> & { limit: number }): Promise<void> {
-  const threads = await withStore((store) => store.listThreads({ tenant, withRun: true, limit, offset: 0 }));
-  if (json) printJson(threads.map(threadView));
+export async function list({ tenant, limit, json }: Options & { limit: number }): Promise<void> {
+  const threads = await withThreads(tenant, (threads) => threads.list({ tenant, limit }));
+  if (json) printJson(threads);
   else if (threads.length === 0) print("There is no thread yet. Start an agent with `throughline run codex`.");
   else print(formatTable(threads, [...tenantColumn(threads), ...THREAD_COLUMNS]));
 }
 
 export async function show(name: string, { tenant, json }: Options): Promise<void> {
-  const thread = await withStore(async (store) => describeThread(store, await namedThread(store, tenant, name)));
+  const thread = await withThreads(tenant, (threads) => namedThread(threads, name));
   if (json) return printJson(thread);
   const facts = {
     thread: thread.id,
-    state: `${isRunning(thread) ? "running" : "idle"}, last active ${age(thread.updatedAt)} ago`,
+    state: thread.waiting
+      ? describeWait(thread.waiting, Date.now())
+      : `${thread.state}, last active ${age(thread.updatedAt)} ago`,
     run: thread.runId,
     target: thread.target,
+    "moved to": thread.movedTo,
     parent: thread.parent,
     project: thread.project,
     directory: thread.directory,
@@ -32,10 +35,11 @@ export async function show(name: string, { tenant, json }: Options): Promise<voi
     recall: thread.recall ? (thread.noStore ? "on, stores nothing" : "on") : "off",
   };
   for (const [label, value] of Object.entries(facts)) if (value) print(`${label.padEnd(10)} ${oneLine(value)}`);
+  if (thread.moves.length > 0) print(`\n${thread.moves.map((move) => describeMove(move, Date.now())).join("\n")}`);
   if (thread.inbox.length === 0) return;
   const table = formatTable(thread.inbox, [
-    { title: "entry", value: (entry) => entry.id },
-    { title: "state", value: (entry) => (entry.deferred ? "pending (deferred)" : entry.state) },
+    { title: "entry", value: (entry) => entry.id, fit: "id" },
+    { title: "state", value: (entry) => (entry.deferred ? "pending (deferred)" : entry.state), fit: "wrap" },
     { title: "delivery", value: (entry) => entry.delivery },
     { title: "age", value: (entry) => age(entry.createdAt), align: "right" },
     { title: "text", value: (entry) => brief(entry.text) },
@@ -43,18 +47,32 @@ export async function show(name: string, { tenant, json }: Options): Promise<voi
   print(`\n${table}`);
 }
 
-export async function cancelEntry(name: string, id: string, { tenant }: Options): Promise<void> {
-  await withStore(async (store) => cancel(store, await namedThread(store, tenant, name), id, Date.now()));
-  print(`${id} is cancelled.`);
+export async function move(name: string, model: string | undefined, { tenant, undo }: Options & { undo?: boolean }) {
+  if ((model === undefined) !== Boolean(undo)) throw new Error("Give either a model, or --undo.");
+  const { id, movedTo } = await withThreads(tenant, async (threads) => {
+    const steps = [(await namedThread(threads, name)).id, "move"];
+    return threads.call<ThreadDescription>(undo ? "DELETE" : "POST", steps, undo ? undefined : { model });
+  });
+  if (movedTo === null) return print(`${id} goes by the model that its agent asks for.`);
+  print(`${id} goes to ${movedTo} from its next request, until you pick another model in the agent.`);
+}
+
+export async function cancelEntry(name: string, entry: string, { tenant }: Options): Promise<void> {
+  await withThreads(tenant, async (threads) => {
+    const thread = await namedThread(threads, name);
+    const id = byIdOrStart(thread.inbox, entry, "entries")?.id;
+    if (id === undefined) throw new Error(`The thread's inbox has no entry ${JSON.stringify(entry)}.`);
+    await threads.call("DELETE", [thread.id, "inbox", id]);
+    print(`${id} is cancelled.`);
+  });
 }
 
 export async function remove(thread: string, { tenant }: Options): Promise<void> {
-  const subAgents = await withStore(async (store) => {
-    const named = await namedThread(store, tenant, thread);
-    if (named.thread !== thread) throw new Error(`To delete a thread, give its whole id: ${named.thread}`);
-    await forget(store, tenant, { thread });
-    await store.deleteThread({ tenant, thread, at: Date.now() });
-    return threadsStartingWith(store, tenant, `${thread}/`);
+  const subAgents = await withThreads(tenant, async (threads) => {
+    const { id } = await namedThread(threads, thread);
+    if (id !== thread) throw new Error(`To delete a thread, give its whole id: ${id}`);
+    await threads.call("DELETE", [id]);
+    return threadsStartingWith(threads, `${id}/`);
   });
   print(`Deleted ${thread}.`);
   if (subAgents.length > 0) notify(`Its sub-agents' threads remain:\n${subAgents.map(({ id }) => id).join("\n")}`);

@@ -1,16 +1,12 @@
 import { realpathSync } from "node:fs";
 import { projectRoot } from "../../config/project-root.ts";
 import { unknownThread } from "../../inbox/admit.ts";
-import type { ThreadKey, ThreadRecord } from "../../store/records/threads.ts";
-import type { Store } from "../../store/store.ts";
+import type { ThreadDescription, ThreadView } from "../../inbox/thread-views.ts";
+import { SHORTEST_START } from "../ids.ts";
 import { type Column, formatTable, oneLine } from "../output.ts";
+import type { Threads } from "./client.ts";
 
-const RECENT_THREADS = 1_000;
 const SHOWN_CANDIDATES = 10;
-/** With less, the first word of a message that lacks its quotes could name a thread. */
-const SHORTEST_START = 4;
-/** An agent that is killed, or interrupted in a tool, never says that its run is over. */
-const ABANDONED_AFTER_MS = 3_600_000;
 const UNITS = [
   ["d", 86_400_000],
   ["h", 3_600_000],
@@ -23,69 +19,64 @@ export function age(at: number): string {
   return `${Math.floor(ms / size)} ${unit}`;
 }
 
-export const isRunning = ({ running, updatedAt }: Pick<ThreadRecord, "running" | "updatedAt">) =>
-  running && Date.now() - updatedAt < ABANDONED_AFTER_MS;
-
 export function brief(text: string | null): string | undefined {
   const characters = [...oneLine(text ?? "")];
   return characters.length > 50 ? `${characters.slice(0, 49).join("")}…` : characters.join("") || undefined;
 }
 
-type Listed = ThreadRecord & { pending: number };
-
-export const THREAD_COLUMNS: Column<Listed>[] = [
-  { title: "thread", value: (thread) => thread.id },
-  { title: "state", value: (thread) => (isRunning(thread) ? "running" : "idle") },
+export const THREAD_COLUMNS: Column<ThreadView>[] = [
+  { title: "thread", value: (thread) => thread.id, fit: "id" },
+  { title: "state", value: (thread) => thread.state },
   { title: "age", value: (thread) => age(thread.updatedAt), align: "right" },
-  { title: "pending", value: (thread) => thread.pending || undefined, align: "right" },
+  { title: "pending", value: (thread) => thread.pending || undefined, align: "right", fit: "minor" },
   { title: "directory", value: (thread) => thread.directory ?? thread.project },
   { title: "first prompt", value: (thread) => brief(thread.prompt) },
 ];
 
-const choice = (problem: string, candidates: readonly Listed[]) =>
+const choice = (problem: string, candidates: readonly ThreadView[]) =>
   new Error(`${problem} Name one of these:\n${formatTable(candidates.slice(0, SHOWN_CANDIDATES), THREAD_COLUMNS)}`);
 
-const isSubAgent = ({ id, parent }: ThreadRecord) => parent !== null && id.startsWith(`${parent}/`);
+const isSubAgent = ({ id, parent }: ThreadView) => parent !== null && id.startsWith(`${parent}/`);
 
-const recentThreads = (store: Store, tenant: string) =>
-  store.listThreads({ tenant, withRun: true, limit: RECENT_THREADS, offset: 0 });
-
-export async function threadsStartingWith(store: Store, tenant: string, start: string): Promise<Listed[]> {
-  const recent = start.length < SHORTEST_START ? [] : await recentThreads(store, tenant);
-  return recent.filter((thread) => thread.id.startsWith(start) && (start.includes("/") || !isSubAgent(thread)));
+async function startingWith(threads: Threads, start: string, tenant: string | undefined): Promise<ThreadView[]> {
+  const mayBeStart = start.length >= SHORTEST_START && /^\P{Cc}{1,1000}$/u.test(start);
+  const found = mayBeStart ? await threads.list({ tenant, idPrefix: start }) : [];
+  return found.filter((thread) => thread.id.startsWith(start) && (start.includes("/") || !isSubAgent(thread)));
 }
 
-/** Listings cover every tenant, so an id copied from one may be another tenant's. */
-async function notFound(store: Store, name: string): Promise<Error> {
-  const owner = (await store.listThreads({ limit: RECENT_THREADS, offset: 0 })).find(({ id }) => id === name)?.tenant;
-  return owner === undefined
-    ? unknownThread(name)
-    : new Error(`That thread is another tenant's. Add --tenant ${owner}.`);
-}
+export const threadsStartingWith = (threads: Threads, start: string) => startingWith(threads, start, threads.tenant);
 
-/** A thread by its id, or by the start of the id of just one. */
-export async function namedThread(store: Store, tenant: string, name: string): Promise<ThreadKey> {
-  if (await store.getThread({ tenant, thread: name })) return { tenant, thread: name };
-  const matches = await threadsStartingWith(store, tenant, name);
+/** A thread by its id, or by the start of the id of just one. Undefined if there is none. */
+export async function findNamed(threads: Threads, name: string): Promise<ThreadDescription | undefined> {
+  const exact = await threads.find(name);
+  if (exact) return exact;
+  const matches = await threadsStartingWith(threads, name);
   if (matches.length > 1) throw choice(`Several threads start with ${JSON.stringify(name)}.`, matches);
-  if (matches[0] === undefined) throw await notFound(store, name);
-  return { tenant, thread: matches[0].id };
+  return matches[0] && threads.find(matches[0].id);
+}
+
+export async function namedThread(threads: Threads, name: string): Promise<ThreadDescription> {
+  const found = await findNamed(threads, name);
+  if (found) return found;
+  // Listings cover every tenant, so an id copied from one may be another tenant's.
+  const [foreign] = await startingWith(threads, name, undefined);
+  throw foreign ? new Error(`That thread is another tenant's. Add --tenant ${foreign.tenant}.`) : unknownThread(name);
 }
 
 /** The one agent that is running in the current directory. */
-export async function threadHere(store: Store, tenant: string): Promise<ThreadKey> {
-  const agents = (await recentThreads(store, tenant)).filter((thread) => !isSubAgent(thread));
+export async function threadHere(threads: Threads): Promise<ThreadView> {
+  const agents = (await threads.list({ tenant: threads.tenant })).filter((thread) => !isSubAgent(thread));
   if (agents.length === 0) throw new Error("There is no thread yet. Start an agent through the gateway first.");
-  const agentsIn = (directory: string) =>
-    agents.filter((thread) => resolved(thread.directory ?? thread.project) === directory);
+  const runningIn = (directory: string) =>
+    agents.filter((thread) => thread.running && resolved(thread.directory ?? thread.project) === directory);
   const here = realpathSync.native(process.cwd());
   // Wherever in a repository Codex was started, it names the root.
-  const [beside, atRoot] = [agentsIn(here), agentsIn(projectRoot(here))];
-  const running = (beside.some(isRunning) ? beside : atRoot).filter(isRunning);
+  const root = projectRoot(here);
+  const [running = []] = [runningIn(here), runningIn(root)].filter(({ length }) => length > 0);
   if (running.length > 1) throw choice("Several agents are running in this directory.", running);
-  if (running[0] === undefined)
-    throw choice("No agent is running in this directory.", [...new Set([...beside, ...atRoot, ...agents])]);
-  return { tenant, thread: running[0].id };
+  if (running[0]) return running[0];
+  const near = agents.filter((thread) => [here, root].includes(resolved(thread.directory ?? thread.project) ?? ""));
+  throw choice("No agent is running in this directory.", [...new Set([...near, ...agents])]);
 }
 
 function resolved(directory: string | null): string | null {

@@ -5,11 +5,14 @@ import { getSystemErrorMap } from "node:util";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { formatArchive, parseArchives } from "../../continuity/archive.ts";
 import { mintToken } from "../../conversation/tokens.ts";
+import { DEFAULT_TENANT } from "../../server/services.ts";
 import type { ThreadKey } from "../../store/records/threads.ts";
 import type { Store } from "../../store/store.ts";
 import { withStore } from "../memory/with-store.ts";
 import { notify, print, printableJson } from "../output.ts";
+import { threadsApiOf } from "../routing/with-api.ts";
 import { namedThread } from "./choose.ts";
+import { Threads } from "./client.ts";
 
 const ALL = 2 ** 31 - 1;
 const NEWLINE = 0x0a;
@@ -22,11 +25,14 @@ const cannot = (verb: string, path: string) => (cause: NodeJS.ErrnoException) =>
   throw new Error(`Cannot ${verb} ${path}: ${reason}.`, { cause });
 };
 
-export async function exportThreads(names: string[], { tenant, output }: { tenant: string; output?: string }) {
+export async function exportThreads(
+  names: string[],
+  { tenant = DEFAULT_TENANT, output }: { tenant?: string; output?: string },
+) {
   await withStore(async (store) => {
     const all = names.length > 0 ? [] : await store.listThreads({ tenant, limit: ALL, offset: 0 });
-    const named = await Promise.all(names.map((name) => namedThread(store, tenant, name)));
-    const ids = new Set([...named.map(({ thread }) => thread), ...all.reverse().map(({ id }) => id)]);
+    const named = await Promise.all(names.map((name) => namedThread(new Threads(threadsApiOf(store), tenant), name)));
+    const ids = new Set([...named.map(({ id }) => id), ...all.reverse().map(({ id }) => id)]);
     const keys = [...ids].map((thread) => ({ tenant, thread }));
     if (output === undefined || output === "-") {
       for await (const text of archives(store, keys))
@@ -58,7 +64,7 @@ async function append(path: string, texts: AsyncIterable<string>): Promise<void>
   }
 }
 
-export async function importThreads(path: string, { tenant }: { tenant: string }): Promise<void> {
+export async function importThreads(path: string, { tenant = DEFAULT_TENANT }: { tenant?: string }): Promise<void> {
   const bytes = await (path === "-" ? buffer(process.stdin) : readFile(path).catch(cannot("read", path)));
   let archives: ReturnType<typeof parseArchives>;
   try {

@@ -5,5 +5,7 @@ export interface ApiEnv {
   Variables: {
     /** The tenant of the client key that is calling. Undefined for the admin. */
     tenant: string | undefined;
+    /** That key's own limits. */
+    key: { readonly allowedModels?: readonly string[] } | undefined;
   };
 }

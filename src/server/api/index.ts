@@ -5,7 +5,9 @@ import { combosApi } from "./combos.ts";
 import { dashboardApi } from "./dashboard.ts";
 import { distilApi } from "./distil.ts";
 import type { ApiEnv } from "./env.ts";
+import { meApi } from "./me.ts";
 import { memoryApi } from "./memory.ts";
+import { movesApi } from "./moves.ts";
 import { namesApi } from "./names.ts";
 import { presetsApi } from "./presets.ts";
 import { providersApi } from "./providers.ts";
@@ -25,6 +27,8 @@ const TENANT_AREAS: readonly Area[] = [
   // One line for each area.
   memoryApi,
   threadsApi,
+  movesApi,
+  meApi,
   turnsApi,
 ];
 

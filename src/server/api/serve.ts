@@ -3,7 +3,7 @@ import { Hono } from "hono";
 import { ConfigError } from "../../config/mistakes.ts";
 import { FailureError, invalidRequest } from "../../conversation/failure.ts";
 import { memoize } from "../../conversation/memoize.ts";
-import { unauthenticated } from "../access/access.ts";
+import { type Identity, unauthenticated } from "../access/access.ts";
 import { readChunks } from "../body/read.ts";
 import type { Exchange } from "../exchange.ts";
 import { reportFailure } from "../failures.ts";
@@ -17,11 +17,11 @@ export async function serveApi({ services, id, caller, request, response }: Exch
   if (caller.role === "local") {
     throw unauthenticated("Send the admin token as `Authorization: Bearer`. It is the file admin-token in the home.");
   }
-  const tenant = caller.role === "key" ? caller.tenant : undefined;
+  const key = caller.role === "key" ? caller : undefined;
   const app = appOf(services);
   // A library must not replace its host's Request and Response.
   const options = { overrideGlobalObjects: false };
-  const listener = getRequestListener((fetched, env) => app.fetch(fetched, { ...env, id, tenant }), options);
+  const listener = getRequestListener((fetched, env) => app.fetch(fetched, { ...env, id, key }), options);
   const claim = services.capacity.claimAnyway();
   try {
     // Read here, under the limits of every other body. The adapter takes it from `rawBody`.
@@ -31,12 +31,13 @@ export async function serveApi({ services, id, caller, request, response }: Exch
   }
 }
 
-type Env = ApiEnv & { Bindings: { id: string; tenant: string | undefined } };
+type Env = ApiEnv & { Bindings: { id: string; key: Identity | undefined } };
 
 const appOf = memoize((services: Services) =>
   new Hono<Env>()
     .use(async (c, next) => {
-      c.set("tenant", c.env.tenant);
+      c.set("tenant", c.env.key?.tenant);
+      c.set("key", c.env.key);
       c.header("cache-control", "no-store");
       c.header("x-content-type-options", "nosniff");
       await next();

@@ -1,19 +1,20 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import { VERSION } from "../../config/home.ts";
+import { type ThreadView, threadView } from "../../inbox/thread-views.ts";
 import type { ThreadRecord } from "../../store/records/threads.ts";
 import type { TurnRecord } from "../../store/records/turn.ts";
 import { DEFAULT_TENANT, type Services } from "../services.ts";
 import type { ApiEnv } from "./env.ts";
 import { readQuery } from "./input.ts";
 
-/** A thread stays live for this long after its last turn: its agent may be running a tool, or waiting for the user. */
+/** An idle thread is shown for this long after its last turn: its agent may be waiting for the user. */
 const LIVE_MS = 15 * 60_000;
 const MOST_THREADS = 50;
 /** Enough to reach past a thread's side requests to a turn of its own. */
 const TURNS_SEARCHED = 10;
 
-export interface LiveThread {
+export interface LiveThread extends Pick<ThreadView, "state" | "waiting"> {
   tenant: string;
   id: string;
   project: string | null;
@@ -48,7 +49,7 @@ export function statusApi(services: Services): Hono<ApiEnv> {
         store: services.store.location,
         configProblem: services.config.problem(),
         threads: await liveThreads(services),
-        gatewayBoundThreads: await services.store.gatewayBoundThreads({ tenant: DEFAULT_TENANT }),
+        gatewayBoundThreads: (await services.store.gatewayBoundThreads({ tenant: DEFAULT_TENANT })).map(({ id }) => id),
       } satisfies GatewayStatus),
     )
     .get("/models/resolve", async (c) => {
@@ -57,23 +58,25 @@ export function statusApi(services: Services): Hono<ApiEnv> {
     });
 }
 
-async function liveThreads({ store, observer, now }: Services): Promise<LiveThread[]> {
+/** Of every tenant, unless one is named. */
+export async function liveThreads({ store, observer, now }: Services, only?: string): Promise<LiveThread[]> {
   const inFlight = observer.live();
   await observer.flush();
-  const threads = await store.listThreads({ limit: MOST_THREADS, offset: 0 });
+  const threads = await store.listThreads({ tenant: only, limit: MOST_THREADS, offset: 0 });
   const live: LiveThread[] = [];
   for (const thread of threads) {
     const { tenant, id } = thread;
     const running = inFlight.filter((turn) => turn.tenant === tenant && turn.thread === id);
-    if (running.length === 0 && thread.updatedAt < now() - LIVE_MS) continue;
+    const { state, waiting } = threadView(thread, now());
+    if (running.length === 0 && state === "idle" && thread.updatedAt < now() - LIVE_MS) continue;
     const ended = await store.listTurns({ tenant, thread: id, limit: TURNS_SEARCHED, offset: 0 });
-    live.push(describeThread(thread, [...running, ...ended], running.length > 0));
+    live.push({ ...describeThread(thread, [...running, ...ended], running.length > 0), state, waiting });
   }
   return live;
 }
 
 /** `turns` are newest first. A side request may go to another model, and says nothing of where the thread is. */
-function describeThread(thread: ThreadRecord, turns: TurnRecord[], inTurn: boolean): LiveThread {
+function describeThread(thread: ThreadRecord, turns: TurnRecord[], inTurn: boolean) {
   const own = turns.filter(({ purpose }) => purpose !== "side");
   const attempt = own.flatMap(({ attempts }) => attempts.toReversed()).find(({ failure }) => failure === undefined);
   return {

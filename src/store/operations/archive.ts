@@ -16,7 +16,7 @@ export const exportThread = write(async (sql, key: ThreadKey): Promise<ThreadArc
       key.thread,
     ]);
 
-  const { tenant, epoch, revision, running, affinity, keyId, ...thread } = record;
+  const { tenant, epoch, revision, running, affinity, keyId, waiting, pin, ...thread } = record;
   const receipts = await rows<{ digest: string; splice: string | null }>("digest, splice", "inbox", "position");
   const shown = await rows<{ splice: string; memory: string }>("splice, memory", "splice_memories", "memory");
   const splices = await rows<SpliceRow>("id, kind, state, origin, items", "splices", "position");

@@ -1,11 +1,12 @@
 import type { NewMemory } from "../records/memory.ts";
-import type { LedgerRow, SpliceRow, ThreadKey, WithheldRow } from "../records/threads.ts";
+import type { LedgerRow, Move, SpliceRow, ThreadKey, WithheldRow } from "../records/threads.ts";
 import { type Sql, write } from "../sql.ts";
 import { holdsInbox } from "./inbox.ts";
 import { list } from "./lists.ts";
 import { type Capture, insertMemories, isNoStore } from "./memory-capture.ts";
 import { cutForgottenMemories } from "./memory-forget.ts";
 import { isIndexedLater } from "./memory-terms.ts";
+import { insertMove } from "./moves.ts";
 
 /** Splices are ordered by the revision that added them, and then by their order in its commit. */
 export const POSITIONS_PER_REVISION = 1_000;
@@ -32,7 +33,7 @@ export interface Changes {
   superseded: string[];
   memories: NewMemory[];
   compacted: { key: string; earlier: string | null; transcript: string }[];
-  answeredBy?: { target: string; affinity: Readonly<Record<string, string>> };
+  answeredBy?: { target: string; affinity: Readonly<Record<string, string>>; move?: Move };
   /** Set when the client is given something that only the gateway can turn back into a provider's state. */
   gatewayBound?: boolean;
   /** The run that ends with this commit. */
@@ -49,10 +50,11 @@ export type CommitResult =
 export const commitTurn = write(async (sql, commit: Commit): Promise<CommitResult> => {
   const { tenant, thread, at, changes } = commit;
   const { answeredBy } = changes;
+  if (answeredBy?.move) await insertMove(sql, commit, answeredBy.move);
   const [row] = await sql.all<{ revision: number; project: string | null; no_store: number }>(
     `UPDATE threads SET revision = revision + 1, updated_at = ?, target = COALESCE(?, target),
        affinity = COALESCE(?, affinity), gateway_bound = gateway_bound | ?,
-       running = CASE WHEN run = ? THEN 0 ELSE running END
+       running = CASE WHEN run = ? THEN 0 ELSE running END${answeredBy ? ", waiting = NULL" : ""}
      WHERE tenant = ? AND id = ? AND epoch = ? RETURNING revision, project, no_store`,
     [
       ...[at, answeredBy?.target ?? null, answeredBy ? JSON.stringify(answeredBy.affinity) : null],

@@ -15,9 +15,11 @@ export {
   renewKeyLease,
   revokeKey,
 } from "./keys.ts";
+export { endLaunch } from "./launches.ts";
 export { lookUpLedger, pruneLedger, readCompacted } from "./ledger.ts";
 export * from "./memory.ts";
 export { readMeta, tryWriting } from "./meta.ts";
+export { listMoves, pinThread, startWaiting, takeUntoldMoves } from "./moves.ts";
 export * from "./notebook.ts";
 export * from "./pools.ts";
 export * from "./responses.ts";

@@ -6,6 +6,7 @@ export const OWNED = [
   "inbox",
   "hand_offs",
   "turns",
+  "moves",
   "responses",
   "response_items",
   "response_segments",

@@ -10,14 +10,21 @@ import { OWNED } from "./owned.ts";
 const PRUNE_BATCH = 100;
 
 const COLUMNS = `tenant, id, epoch, revision, parent, protocol, project, directory, prompt, run AS "runId", running, recall,
-  tools, key_id AS "keyId", no_store AS "noStore", target, affinity, created_at AS "createdAt", updated_at AS "updatedAt"`;
+  tools, key_id AS "keyId", no_store AS "noStore", target, affinity, waiting, pin,
+  created_at AS "createdAt", updated_at AS "updatedAt"`;
 
 type Flag = "running" | "recall" | "noStore";
-type Row = Omit<ThreadRecord, Flag | "affinity"> & Record<Flag, number> & { affinity: string };
+type Json = "affinity" | "waiting" | "pin";
+type Row = Omit<ThreadRecord, Flag | Json> & Record<Flag, number> & Record<Json, string | null>;
 
 function recordOf(row: Row): ThreadRecord {
-  const { running, recall, noStore, affinity } = row;
-  return { ...row, running: running > 0, recall: recall > 0, noStore: noStore > 0, affinity: JSON.parse(affinity) };
+  const { running, recall, noStore, affinity, waiting, pin } = row;
+  const parsed = (json: string | null) => (json === null ? null : JSON.parse(json));
+  return {
+    ...row,
+    ...{ running: running > 0, recall: recall > 0, noStore: noStore > 0 },
+    ...{ affinity: parsed(affinity), waiting: parsed(waiting), pin: parsed(pin) },
+  };
 }
 
 export interface ThreadSnapshot {
@@ -63,6 +70,8 @@ export type ThreadEntrance = ThreadKey &
   Pick<ThreadRecord, "recall" | "noStore" | "affinity"> &
   Partial<Pick<ThreadRecord, "tools" | "keyId">> & {
     readonly at: number;
+    /** The launch whose agent begins the run. */
+    readonly launch?: string;
     /** The parent's splices that a new thread takes over. */
     readonly inherited: readonly string[];
   };
@@ -94,8 +103,13 @@ async function enter(sql: Sql, entrance: ThreadEntrance): Promise<ThreadSnapshot
   await sql.run(
     `UPDATE threads SET run = COALESCE(?, run), running = running | ?, no_store = no_store | ?, updated_at = ?,
        project = COALESCE(project, ?), directory = COALESCE(?, directory), prompt = COALESCE(prompt, ?)
+       ${runId === null ? "" : ", waiting = NULL, launch = ?"}
      WHERE tenant = ? AND id = ?`,
-    [runId, runId === null ? 0 : 1, entrance.noStore ? 1 : 0, at, project, directory, prompt, tenant, thread],
+    [
+      ...[runId, runId === null ? 0 : 1, entrance.noStore ? 1 : 0, at, project, directory, prompt],
+      ...(runId === null ? [] : [entrance.launch ?? null]),
+      ...[tenant, thread],
+    ],
   );
   const snapshot = await snapshotOf(sql, entrance);
   if (snapshot === undefined) throw new Error("A thread vanished inside the transaction that created it.");
@@ -143,7 +157,8 @@ export interface ThreadQuery {
   readonly withRun?: boolean;
   /** Empty for the threads that have none. */
   readonly project?: string;
-  readonly running?: boolean;
+  /** Those that are, or are not, in a run whose agent was heard from, or was due, after `heardSince`. */
+  readonly running?: { readonly is: boolean; readonly heardSince: number };
   readonly idPrefix?: string;
   /** Words that must each be part of its id, first prompt, project or target. */
   readonly search?: string;
@@ -162,11 +177,12 @@ export const listThreads = scan(async (sql, query: ThreadQuery) => {
     `lower(${SEARCHED}) LIKE lower(?) ESCAPE '!' OR lower(${SEARCHED}) LIKE ? ESCAPE '!'`,
     ...[word, word.toLowerCase()].map((spelling) => `%${likeEscaped(spelling)}%`),
   ];
+  const retryAt = sql.dialect === "sqlite" ? "waiting ->> 'retryAt'" : "(waiting::json ->> 'retryAt')::bigint";
   const { where, values } = whereAll([
     ["tenant = ?", query.tenant],
     [query.withRun ? "run IS NOT NULL" : "TRUE"],
     ["COALESCE(project, '') = ?", query.project],
-    ["running = ?", running === undefined ? undefined : Number(running)],
+    [`${running?.is ? "" : "NOT"} (running = 1 AND COALESCE(${retryAt}, updated_at) > ?)`, running?.heardSince],
     ["id LIKE ? ESCAPE '!'", idPrefix && `${likeEscaped(idPrefix)}%`],
     ["updated_at < ? OR (updated_at = ? AND id > ?)", after?.rank, after?.rank, after?.id],
     ...wordsOf(search).map(mentions),
@@ -183,11 +199,11 @@ export const listThreads = scan(async (sql, query: ThreadQuery) => {
 
 /** The threads that would not resume without the gateway. */
 export const gatewayBoundThreads = scan(async (sql, { tenant }: { tenant: string }) => {
-  const rows = await sql.all<{ id: string }>(
-    "SELECT id FROM threads WHERE tenant = ? AND gateway_bound = 1 ORDER BY updated_at DESC LIMIT 1000",
+  return sql.all<Pick<ThreadRecord, "id" | "prompt">>(
+    `SELECT id, prompt FROM threads WHERE tenant = ? AND gateway_bound = 1 AND run IS NOT NULL
+     ORDER BY updated_at DESC LIMIT 1000`,
     [tenant],
   );
-  return rows.map(({ id }) => id);
 });
 
 async function removeThread(sql: Sql, { tenant, thread }: ThreadKey, tables: readonly string[]): Promise<number> {

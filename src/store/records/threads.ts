@@ -31,8 +31,44 @@ export interface ThreadRecord {
   /** The `provider/model` that last answered. */
   readonly target: string | null;
   readonly affinity: Readonly<Record<string, string>>;
+  readonly waiting: Wait | null;
+  readonly pin: Pin | null;
   readonly createdAt: number;
   readonly updatedAt: number;
+}
+
+/** Every target is limited, and the agent has been told to ask again. */
+export interface Wait {
+  readonly since: number;
+  /** When `target`, a `provider/model`, is the first to reopen. */
+  readonly until: number;
+  readonly target: string;
+  readonly reason: "rate_limited" | "quota_exhausted";
+  /** When the agent is to ask again, which may be sooner, and how often it has been told to. */
+  readonly retryAt: number;
+  readonly retries: number;
+  /** How often it has come back after `until`, and found the target still limited. */
+  readonly misses: number;
+}
+
+/** The model that a thread was moved to by hand. */
+export interface Pin {
+  readonly model: string;
+  /** What the client was asking for. Once its user picks another model there, that one counts. */
+  readonly asked?: string;
+  readonly at: number;
+}
+
+/** A change of target that the client did not ask for. `from` and `to` are `provider/model`. */
+export interface Move {
+  readonly from: string;
+  readonly to: string;
+  readonly reason: "limit" | "failure" | "unavailable" | "return" | "hand";
+}
+
+export interface MoveRecord extends Move {
+  readonly thread: string;
+  readonly at: number;
 }
 
 /** `issuer` and `state` are JSON that only the ledger reads. */

@@ -1,5 +1,6 @@
 import type { Dialect } from "./dialect.ts";
 import { memoryTermsSchema } from "./memory-terms.ts";
+import { movesSchema } from "./moves.ts";
 import { notesSchema } from "./notes.ts";
 import { responsesSchema } from "./responses.ts";
 import { threadOriginsSchema } from "./thread-origins.ts";
@@ -14,6 +15,7 @@ const areas: readonly ((dialect: Dialect) => readonly string[])[] = [
   usageSchema,
   threadOriginsSchema,
   notesSchema,
+  movesSchema,
   responsesSchema,
   memoryTermsSchema,
 ];
