@@ -66,6 +66,7 @@ test.each([
   ["a call that Gemini could not parse", [finish("MALFORMED_FUNCTION_CALL")], { failure: { kind: "provider_error" } }],
   ["an error inside the stream", ['[{"error":{"code":503,"message":"Busy"}}]'], { failure: { kind: "overloaded" } }],
   ["a blocked prompt", [{ promptFeedback: { blockReason: "SAFETY" } }], { stop: "refusal" }],
+  ["a reply that Vertex blocks", [{ candidates: [{ finishReason: "MODEL_ARMOR" }] }], { stop: "refusal" }],
   ["thinking that used up the tokens", [{ candidates: [{ finishReason: "MAX_TOKENS" }] }], { stop: "length" }],
 ])("a reply with %s ends once, with no item", (_, stream, ending) => {
   expect(readAll(codec, stream).filter(({ type }) => ["item_end", "end", "failed"].includes(type))).toMatchObject([

@@ -8,7 +8,7 @@ import { malformed, readingFailure, STREAM_CUT } from "../reply-failures.ts";
 import { ItemAssembler } from "./assemble.ts";
 import { classify, errorIn } from "./classify.ts";
 
-const FILTERED = /SAFETY|RECITATION|LANGUAGE|BLOCKLIST|PROHIBITED_CONTENT|SPII/;
+const FILTERED = /SAFETY|RECITATION|LANGUAGE|BLOCKLIST|PROHIBITED_CONTENT|SPII|MODEL_ARMOR/;
 const ANNOTATIONS = new Set(["thought", "thoughtSignature", "partMetadata"]);
 
 export class GeminiReader implements ReplyReader {
