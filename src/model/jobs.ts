@@ -1,4 +1,5 @@
 import type { Config } from "../config/schema.ts";
+import { FailureError } from "../conversation/failure.ts";
 import { mintToken } from "../conversation/tokens.ts";
 import type { Plan } from "../routing/plan.ts";
 import type { Job } from "../routing/query.ts";
@@ -49,23 +50,41 @@ export interface Jobs {
 export interface JobsOptions {
   readonly store: Store;
   current(): { readonly config: Config; readonly router: Router };
-  readonly observer: TurnObserver;
+  readonly observer: TurnObserver & { spentToday(by: "key", id: string): Promise<number> };
   readonly now: () => number;
 }
 
 export function createJobs({ store, current, observer, now }: JobsOptions): Jobs {
-  const planFor = (job: Job, { project, thread = mintToken() }: Source) =>
-    current().router.planJob(job, { project, thread, headers: {} });
+  /** Content stays under the limits of the key that it came with. If that is not known, it is under those of every key. */
+  async function limitsOn({ tenant, thread }: Source) {
+    const record = thread === undefined ? undefined : await store.getThread({ tenant, thread });
+    const keyId = record?.keyId ?? undefined;
+    const key = keyId ? await store.getKey(keyId) : undefined;
+    const isKnown = keyId === "" || key !== undefined;
+    const others = isKnown ? [] : (await store.listKeys()).filter((key) => key.tenant === tenant && !key.revokedAt);
+    const alsoAllowed = others.flatMap(({ models }) => (models ? [models] : []));
+    return { epoch: record?.epoch, key, permit: { allowedModels: key?.models ?? undefined, alsoAllowed } };
+  }
+
+  async function prepare(job: Job, source: Source, router: Router) {
+    const { project, thread = mintToken() } = source;
+    const limits = await limitsOn(source);
+    return { ...limits, plan: await router.planJob(job, { ...limits.permit, project, thread, headers: {} }) };
+  }
+
   return {
-    plan: planFor,
+    plan: async (job, source) => (await prepare(job, source, current().router)).plan,
     async run(job, source, signal, work) {
       const { tenant, project, thread } = source;
       const { config, router } = current();
-      const id = mintToken();
-      const plan = await planFor(job, source);
+      const { plan, key, epoch } = await prepare(job, source, router);
       if (plan === undefined) return undefined;
-      const epoch = thread === undefined ? undefined : (await store.getThread({ tenant, thread }))?.epoch;
-      const record = new OpenRecord({ id, tenant, purpose: job, model: plan.model }, observer, now);
+      if (key && key.dailyCapUsd !== null && (await observer.spentToday("key", key.id)) >= key.dailyCapUsd) {
+        const message = `The client key that this thread came with has reached its cap of $${key.dailyCapUsd} a day.`;
+        throw new FailureError({ kind: "quota_exhausted", code: "daily_cap", message });
+      }
+      const id = mintToken();
+      const record = new OpenRecord({ id, tenant, keyId: key?.id, purpose: job, model: plan.model }, observer, now);
       Object.assign(record.fields, { thread: epoch && thread, epoch, project: project ?? undefined });
       const origin = { thread: thread ?? id, turn: id };
       try {

@@ -14,7 +14,7 @@ import { isOfficial, vendorOf } from "../providers/vendors.ts";
 import type { PoolRecords } from "../store/records/accounts.ts";
 import type { Headers } from "../wire/headers.ts";
 import type { Fields } from "../wire/unknown.ts";
-import { isAllowed, modelsOf, namedRoute, nameOf, type Route, resolveRoute } from "./names.ts";
+import { isAllowed, modelsOf, namedRoute, nameOf, type Route, resolveName } from "./names.ts";
 import { forwardsLogin, loginsOf, type Pools } from "./pools.ts";
 
 const ASK_MS = 2000;
@@ -86,7 +86,7 @@ export class ModelList {
   async describe(config: Config, name: string): Promise<ModelDescription> {
     const records = await this.#context.pools.read();
     const forwards = (provider: ProviderConfig) => forwardsLogin(provider, records);
-    const route = resolveRoute(config, { model: name, role: "main", forwards, listed: () => this.names(config) });
+    const { route } = resolveName(config, { model: name, forwards, listed: () => this.names(config) });
     const [first] = modelsOf(route);
     if (first === undefined) throw new Error("A route has no target.");
     // An agent is about to start on it, and must know the window that it will really get.

@@ -1,10 +1,11 @@
+import { routesFor } from "../config/projects.ts";
 import type { ComboConfig, Config, ProviderConfig } from "../config/schema.ts";
-import { FailureError, type FailureKind } from "../conversation/failure.ts";
+import { FailureError } from "../conversation/failure.ts";
 import type { ClientProtocol } from "../conversation/items.ts";
 import type { ClientCredential } from "../providers/credentials.ts";
 import { vendorOf } from "../providers/vendors.ts";
-import { nearNames } from "./near-names.ts";
-import type { RouteQuery } from "./query.ts";
+import { nearNames, nearProvider } from "./near-names.ts";
+import type { RequestRoute, RouteQuery } from "./query.ts";
 
 const LONGEST_NAME = 256;
 
@@ -21,7 +22,7 @@ export interface ComboRoute {
 
 export type Route = ModelRoute | ComboRoute;
 
-export interface NameQuery extends Pick<RouteQuery, "model" | "role" | "allowedModels"> {
+export interface NameQuery extends Pick<RouteQuery, "model" | "allowedModels" | "project"> {
   /** Absent where no client is asking. */
   readonly protocol?: ClientProtocol;
   readonly credential?: ClientCredential;
@@ -31,28 +32,49 @@ export interface NameQuery extends Pick<RouteQuery, "model" | "role" | "allowedM
   listed?(): Iterable<string>;
 }
 
-/** What a model's name stands for in one request. Throws if nothing, or nothing that the client may use. */
-export function resolveRoute(config: Config, query: NameQuery): Route {
-  const { model, role, allowedModels } = query;
-  if (model.length > LONGEST_NAME || /\p{Cc}/u.test(model)) {
-    throw refusal("invalid_request", `A model's name is one line of at most ${LONGEST_NAME} characters.`);
-  }
-  const named = namedRoute(config, model);
-  // The login rule: only a name that leads to a key by itself may move a plan's request onto a bill.
-  const mayBill = query.credential?.login === undefined || (named !== undefined && hasKeys(named));
-  const configured = (name: string | undefined) => {
-    const route = name === undefined ? undefined : namedRoute(config, name);
-    return route && (mayBill ? route : withoutKeys(route));
-  };
+/** A route, with the name that led to it. */
+export interface Resolved {
+  readonly name: string;
+  readonly route: Route;
+  /** Set if that name is from `routes`, and not the one that the client gave. */
+  readonly by?: RequestRoute;
+}
 
-  const owned = named ?? ownedRoute(config, query, mayBill);
-  const route = (role === "main" ? undefined : configured(config.routes[role])) ?? owned;
-  const chosen = route ?? configured(config.routes.default);
-  if (chosen === undefined) throw unknownModel(config, query, mayBill);
-  if (allowedModels && ![model, nameOf(owned ?? chosen)].some((name) => isAllowed(name, allowedModels))) {
-    throw refusal("forbidden", `This key may not use "${model}". It may use: ${allowedModels.join(", ")}.`);
+/** What a model's name stands for in one request. Throws if nothing. */
+export function resolveName(config: Config, query: NameQuery): Resolved {
+  const { model } = query;
+  if (model.length > LONGEST_NAME || /\p{Cc}/u.test(model)) {
+    throw refusal(`A model's name is one line of at most ${LONGEST_NAME} characters.`);
   }
-  return chosen;
+  const route = namedRoute(config, model) ?? ownedRoute(config, query);
+  if (route !== undefined) return { name: model, route };
+  const fallback = configuredRoute(config, query, "default");
+  if (fallback === undefined) throw unknownModel(config, query);
+  refuseMistypedProvider(config, model);
+  return fallback;
+}
+
+/** The route that the config has for this kind of request, if any. */
+export function configuredRoute(config: Config, query: NameQuery, by: RequestRoute): Resolved | undefined {
+  const name = routesFor(config, query.project)[by];
+  const named = name === undefined ? undefined : namedRoute(config, name);
+  const route = named && (mayBill(config, query) ? named : withoutKeys(named));
+  return name === undefined || route === undefined ? undefined : { name, route, by };
+}
+
+/** The login rule: only a name that leads to a key by itself may move a plan's request onto a bill. */
+function mayBill(config: Config, { model, credential }: NameQuery): boolean {
+  if (credential?.login === undefined) return true;
+  const named = namedRoute(config, model);
+  return named !== undefined && hasKeys(named);
+}
+
+/** Whoever types `olama/qwen3` wants that provider, and must not be answered by the default one without a word. */
+function refuseMistypedProvider(config: Config, model: string): void {
+  const [, typed, rest] = /^([^/\\]+)[/\\](.*)$/.exec(model) ?? [];
+  const meant = typed === undefined ? undefined : nearProvider(typed, config.providers.keys());
+  if (meant === undefined) return;
+  throw refusal(`Unknown model "${model}". Did you mean "${meant}/${rest || "MODEL"}"?`);
 }
 
 /** An alias, a combo or `provider/model`. The config has been checked for loops. */
@@ -105,10 +127,10 @@ function ownersOf(config: Config, model: string): ProviderConfig[] {
   );
 }
 
-function ownedRoute(config: Config, query: NameQuery, mayBill: boolean): ModelRoute | undefined {
+function ownedRoute(config: Config, query: NameQuery): ModelRoute | undefined {
   const { model } = query;
   const ranked = ownersOf(config, model)
-    .filter((provider) => mayBill || provider.auth !== "keys")
+    .filter((provider) => mayBill(config, query) || provider.auth !== "keys")
     .flatMap((provider) => {
       const rank = rankOf(provider, query);
       return rank === undefined ? [] : [{ provider, rank }];
@@ -116,12 +138,12 @@ function ownedRoute(config: Config, query: NameQuery, mayBill: boolean): ModelRo
     .sort((a, b) => a.rank - b.rank);
   const [best, second] = ranked;
   if (best === undefined) return undefined;
-  const fallback = config.routes.default !== undefined;
+  const fallback = routesFor(config, query.project).default !== undefined;
   if (best.rank >= RANK.hopeless && fallback) return undefined;
   if (best.rank !== second?.rank) return { provider: best.provider, model };
   if (fallback) return undefined;
   const choices = ranked.filter(({ rank }) => rank === best.rank).map(({ provider }) => nameOf({ provider, model }));
-  throw refusal("invalid_request", `Several providers serve "${model}". Ask for one of: ${choices.join(", ")}.`);
+  throw refusal(`Several providers serve "${model}". Ask for one of: ${choices.join(", ")}.`);
 }
 
 /** Who gets a bare name, best first. A hopeless owner is chosen only so that the error can say what it lacks. */
@@ -142,20 +164,20 @@ function rankOf(provider: ProviderConfig, { model, protocol, credential, forward
   return provider.type === "openai" ? RANK.mismatch : RANK.ownLogin;
 }
 
-function unknownModel(config: Config, { model, listed, allowedModels }: NameQuery, mayBill: boolean): FailureError {
+function unknownModel(config: Config, query: NameQuery): FailureError {
+  const { model, listed, allowedModels, project } = query;
   const owners = ownersOf(config, model);
   const billed = owners.find((provider) => provider.auth === "keys");
-  const onKey = billed ? nameOf({ provider: billed, model }) : config.routes.default;
-  if (!mayBill && onKey !== undefined) {
+  const onKey = billed ? nameOf({ provider: billed, model }) : routesFor(config, project).default;
+  if (!mayBill(config, query) && onKey !== undefined) {
     return refusal(
-      "invalid_request",
       `"${model}" would be billed to an API key, but this request came with a login. ` +
         `To use the key, ask for "${onKey}", or make "${model}" an alias of it.`,
     );
   }
   if (owners[0]) {
     const message = `"${model}" needs a key or an account: provider "${owners[0].name}" only forwards the logins of its own clients.`;
-    return refusal("invalid_request", message);
+    return refusal(message);
   }
   const providers = [...config.providers.values()];
   const rest = model.slice(model.indexOf("/") + 1);
@@ -171,12 +193,11 @@ function unknownModel(config: Config, { model, listed, allowedModels }: NameQuer
   const guess = near.length > 0 ? ` Did you mean ${near.map((name) => `"${name}"`).join(" or ")}?` : "";
   const choices =
     providers.length > 0 ? `the providers are: ${[...config.providers.keys()].join(", ")}` : "none is set up";
-  return refusal("invalid_request", `Unknown model "${model}".${guess} Write provider/model; ${choices}.`);
+  return refusal(`Unknown model "${model}".${guess} Write provider/model; ${choices}.`);
 }
 
 const EMPTY: ComboRoute = { combo: "", strategy: "failover", members: [] };
 
-function refusal(kind: FailureKind, message: string): FailureError {
-  const code = kind === "forbidden" ? "model_not_allowed" : "model_not_found";
-  return new FailureError({ kind, message, code, param: "model" });
+function refusal(message: string): FailureError {
+  return new FailureError({ kind: "invalid_request", message, code: "model_not_found", param: "model" });
 }

@@ -1,3 +1,5 @@
+import { distance as editDistance } from "fastest-levenshtein";
+
 const MOST = 5;
 
 /** The known names that a mistyped one may have meant, likeliest first. */
@@ -17,15 +19,12 @@ export function nearNames(name: string, known: Iterable<string>): string[] {
     .map(({ candidate }) => candidate);
 }
 
-function editDistance(a: string, b: string): number {
-  let above = Array.from({ length: b.length + 1 }, (_, column) => column);
-  for (let row = 1; row <= a.length; row++) {
-    const current = [row];
-    for (let column = 1; column <= b.length; column++) {
-      const replace = (above[column - 1] ?? 0) + (a[row - 1] === b[column - 1] ? 0 : 1);
-      current.push(Math.min(replace, (above[column] ?? 0) + 1, (current[column - 1] ?? 0) + 1));
-    }
-    above = current;
-  }
-  return above[b.length] ?? 0;
+/** The provider that the start of a name was probably meant to be. A vendor's name, as in `meta/llama`, is near none. */
+export function nearProvider(start: string, providers: Iterable<string>): string | undefined {
+  const typed = start.trim().toLowerCase();
+  const letters = (name: string) => [...name].sort().join("");
+  const ranked = [...providers].map((name) => ({ name, edits: editDistance(typed, name.toLowerCase()) }));
+  const isNear = ({ name, edits }: (typeof ranked)[number]) =>
+    edits <= (name.length > 5 ? 2 : 1) || (edits === 2 && letters(typed) === letters(name.toLowerCase()));
+  return ranked.filter(isNear).sort((a, b) => a.edits - b.edits)[0]?.name;
 }

@@ -5,19 +5,34 @@ import { readQuota } from "../providers/quota.ts";
 import type { Target } from "../providers/target.ts";
 import type { Model } from "../providers/targets.ts";
 import type { Cooldown, PoolRecords } from "../store/records/accounts.ts";
+import type { SkippedTarget } from "../store/records/turn.ts";
 import type { Headers } from "../wire/headers.ts";
 import type { Candidate } from "./combos.ts";
 import { blameFor, cooldownAfter, covers } from "./cooldowns.ts";
 import { explain, inWords, type Obstacle } from "./exhaustion.ts";
 import { nameOf } from "./names.ts";
 import type { Pools } from "./pools.ts";
-import type { Affinity, RouteQuery } from "./query.ts";
+import type { Affinity, RequestRoute, RouteQuery } from "./query.ts";
 
 /** A candidate that may take the request, with the accounts that it may use. */
 export interface Option {
   readonly candidate: Candidate;
+  /** Its position among the route's candidates. */
+  readonly place: number;
   readonly model: Model;
   readonly accounts: readonly Account[];
+}
+
+export type Skip = SkippedTarget & Pick<Option, "place">;
+
+/** What the router has made of a route's candidates. */
+export interface Shortlist {
+  readonly options: readonly Option[];
+  /** Why the others cannot answer, for the client. */
+  readonly obstacles: readonly Obstacle[];
+  /** The same for the record. */
+  readonly skips: readonly Skip[];
+  readonly by?: RequestRoute;
 }
 
 export interface PlanContext {
@@ -34,6 +49,8 @@ interface Seat {
   /** Those that stood when it was chosen or that it earned since. An answer ends them. */
   cooldowns: readonly Cooldown[];
   obstacle?: Obstacle;
+  /** The end of the cooldown that has kept it from being tried. */
+  skippedUntil?: number;
 }
 
 /** The targets for a model call, best first. It chooses and keeps score. Retrying is the job of `model/call.ts`. */
@@ -42,16 +59,15 @@ export class Plan {
   current: Target | undefined;
   readonly #context: PlanContext;
   readonly #query: RouteQuery;
-  readonly #obstacles: readonly Obstacle[];
+  readonly #shortlist: Shortlist;
   readonly #seats: readonly Seat[];
   readonly #chosen = new Map<Target, Seat>();
 
-  /** `obstacles` are those of the candidates that did not become options. */
-  constructor(context: PlanContext, query: RouteQuery, options: Option[], obstacles: Obstacle[], records: PoolRecords) {
+  constructor(context: PlanContext, query: RouteQuery, shortlist: Shortlist, records: PoolRecords) {
     this.#context = context;
     this.#query = query;
-    this.#obstacles = obstacles;
-    this.#seats = options.flatMap((option) =>
+    this.#shortlist = shortlist;
+    this.#seats = shortlist.options.flatMap((option) =>
       this.#inOrder(option, records).map((account) => ({
         option,
         account,
@@ -60,6 +76,18 @@ export class Plan {
         cooldowns: [],
       })),
     );
+  }
+
+  /** For the record: the configured route that was taken, and the targets that were barred or passed over. */
+  get course(): { route?: RequestRoute; skipped?: SkippedTarget[] } {
+    const { skips, by } = this.#shortlist;
+    const cooling = this.#seats.flatMap(({ option: { candidate, place }, skippedUntil: until }): Skip[] =>
+      until === undefined ? [] : [{ target: nameOf(candidate), reason: "cooldown", until, place }],
+    );
+    const tried = [...this.#chosen.values()].map(({ option }) => option.place);
+    const reached = tried.length === 0 ? Number.POSITIVE_INFINITY : Math.max(...tried);
+    const passed = [...skips, ...cooling].filter(({ place }) => place <= reached).sort((a, b) => a.place - b.place);
+    return { route: by, skipped: passed.length === 0 ? undefined : passed.map(({ place, ...skip }) => skip) };
   }
 
   /** The name that was asked for. */
@@ -83,6 +111,7 @@ export class Plan {
       for (const seat of this.#seats) {
         if (!seat.open || !(await this.#admits(seat, records, lastResort))) continue;
         seat.open = false;
+        seat.skippedUntil = undefined;
         const target = seat.option.model.through(seat.account);
         this.#chosen.set(target, seat);
         return target;
@@ -131,7 +160,7 @@ export class Plan {
 
   /** What to tell the client when no target is left: for an empty pool, how long to wait. */
   exhausted(last: Failure | undefined): Failure {
-    const obstacles = [...this.#obstacles, ...this.#seats.flatMap((seat) => seat.obstacle ?? [])];
+    const obstacles = [...this.#shortlist.obstacles, ...this.#seats.flatMap((seat) => seat.obstacle ?? [])];
     return explain(this.#query.model, obstacles, last, this.#context.now());
   }
 
@@ -165,6 +194,7 @@ export class Plan {
         seat.obstacle = { failure: { kind: cooldown.reason, message }, until: cooldown.until };
         seat.open = false;
       }
+      seat.skippedUntil = cooldown.until;
       return false;
     }
     return true;

@@ -1,7 +1,8 @@
+import { routesFor } from "../config/projects.ts";
 import type { Config, ProviderConfig } from "../config/schema.ts";
 import type { Usage } from "../conversation/events.ts";
 import { costOf } from "../providers/catalogue.ts";
-import { type Account, type ClientCredential, clientCredential } from "../providers/credentials.ts";
+import { type Account, clientCredential } from "../providers/credentials.ts";
 import { loginNeeded } from "../providers/logins.ts";
 import type { Connections } from "../providers/send.ts";
 import type { Target } from "../providers/target.ts";
@@ -10,10 +11,11 @@ import type { PoolRecords } from "../store/records/accounts.ts";
 import { Rotation } from "./combos.ts";
 import { clientAccount, forwardingObstacle, providerObstacle, type SpentToday } from "./eligibility.ts";
 import type { Obstacle } from "./exhaustion.ts";
-import { modelsOf, namedRoute, nameOf, type Route, resolveRoute } from "./names.ts";
-import { type Option, Plan, type PlanContext } from "./plan.ts";
+import { configuredRoute, modelsOf, type NameQuery, namedRoute, nameOf, type Resolved, resolveName } from "./names.ts";
+import { notPermitted, type Permitted, permitted } from "./permit.ts";
+import { type Option, Plan, type PlanContext, type Skip } from "./plan.ts";
 import { forwardsLogin, loginsOf } from "./pools.ts";
-import type { Job, RouteQuery } from "./query.ts";
+import type { Job, Permit, RouteQuery } from "./query.ts";
 
 export interface RouterContext extends PlanContext, Connections {
   readonly salt: string;
@@ -23,7 +25,10 @@ export interface RouterContext extends PlanContext, Connections {
 
 export type JobQuery = Omit<RouteQuery, "model" | "role" | "affinity" | "estimateTokens">;
 
-type NameCheck = Pick<RouteQuery, "model" | "protocol" | "role" | "headers" | "allowedModels">;
+type NameCheck = Pick<RouteQuery, "model" | "protocol" | "role" | "headers" | "allowedModels" | "project">;
+
+/** What is left of the route that a request has taken. */
+type Choice = Permitted & Pick<Resolved, "by">;
 
 /** Turns a model's name into a plan, under one config. */
 export class Router {
@@ -31,6 +36,8 @@ export class Router {
   readonly #context: RouterContext;
   readonly #targets: Targets;
   readonly #rotation = new Rotation();
+  /** A title that is asked for beside each new thread must not use up every other turn of a round-robin. */
+  readonly #sideRotation = new Rotation();
 
   constructor(config: Config, context: RouterContext) {
     this.#config = config;
@@ -38,34 +45,74 @@ export class Router {
     this.#targets = new Targets(config, context);
   }
 
-  /** Throws the failure that `plan` would for an unknown or forbidden model. It touches nothing. */
+  /** Throws the failure that `plan` would for a name that is unknown, or that the key may not use. It touches nothing. */
   check(query: NameCheck): void {
-    const credential = clientCredential(query.headers);
+    // What the request is routed to may depend on its thread, which is not known yet.
+    if (this.#config.projects.some(({ routes }) => Object.keys(routes).length > 0)) return;
+    if (query.role !== "main" && this.#config.routes[query.role] !== undefined) return;
+    const check = (forwards: NameQuery["forwards"]) => {
+      const choice = this.#choice(query, resolveName(this.#config, this.#nameQuery(query, forwards)));
+      if (choice.route === undefined) throw notPermitted(query.model, choice);
+    };
     // Only the store knows whether a provider has accounts. A name that works either way is left for `plan`.
     try {
-      this.#resolve(query, credential, ({ auth }) => auth === "forward");
+      check(({ auth }) => auth === "forward");
     } catch {
-      this.#resolve(query, credential, ({ auth }) => auth === "forward" || auth === "accounts");
+      check(({ auth }) => auth === "forward" || auth === "accounts");
     }
   }
 
+  /** The plan for a client's request. If nothing is allowed, the plan is empty, and its failure names the rule. */
   async plan(query: RouteQuery): Promise<Plan> {
     const records = await this.#context.pools.read();
-    const credential = clientCredential(query.headers);
-    const route = this.#resolve(query, credential, (provider) => forwardsLogin(provider, records));
-    return this.#planRoute(route, query, records);
+    const named = this.#nameQuery(query, (provider) => forwardsLogin(provider, records));
+    return this.#planRoute(await this.#choose(query, named), query, records);
   }
 
   /** The plan for a job. Undefined if the user has named no model for it, or none that this content may go to. */
   async planJob(job: Job, asker: JobQuery): Promise<Plan | undefined> {
-    const model = this.#config.routes[job];
-    const route = model === undefined ? undefined : namedRoute(this.#config, model);
-    if (model === undefined || route === undefined) return undefined;
-    const query = { ...asker, model, role: "side", affinity: {}, estimateTokens: () => 0 } as const;
-    return this.#planRoute(route, query, await this.#context.pools.read());
+    const name = routesFor(this.#config, asker.project)[job];
+    const choice = name === undefined ? undefined : this.#choiceNamed(asker, name);
+    if (name === undefined || choice?.route === undefined) return undefined;
+    const query = { ...asker, model: name, role: "side", affinity: {}, estimateTokens: () => 0 } as const;
+    return this.#planRoute(choice, query, await this.#context.pools.read());
   }
 
-  async #planRoute(route: Route, query: RouteQuery, records: PoolRecords): Promise<Plan> {
+  /** The route for the request's role if that is allowed, else the model that it names, else the one that its thread is on. */
+  async #choose(query: RouteQuery, named: NameQuery): Promise<Choice> {
+    const configured = query.role === "main" ? undefined : configuredRoute(this.#config, named, query.role);
+    if (configured === undefined) return this.#choice(query, resolveName(this.#config, named));
+    const routed = this.#choice(query, configured);
+    if (routed.route !== undefined) return routed;
+    let own: Choice | undefined;
+    try {
+      own = this.#choice(query, resolveName(this.#config, named));
+    } catch {
+      // With the route set, a client may name a model that nothing here serves.
+    }
+    const threadModel = own?.route === undefined ? await query.threadModel?.() : undefined;
+    const fallback = threadModel === undefined ? own : this.#choiceNamed(query, threadModel);
+    return { route: fallback?.route, by: fallback?.by, barred: [...routed.barred, ...(fallback?.barred ?? [])] };
+  }
+
+  #choice(permit: Permit, { name, route, by }: Resolved): Choice {
+    return { ...permitted(this.#config, permit, name, route), by };
+  }
+
+  #choiceNamed(permit: Permit, name: string): Choice | undefined {
+    const route = namedRoute(this.#config, name);
+    return route && this.#choice(permit, { name, route });
+  }
+
+  async #planRoute(choice: Choice, query: RouteQuery, records: PoolRecords): Promise<Plan> {
+    const { route, by, barred } = choice;
+    const skips = barred.map(
+      ({ target, limit }): Skip => ({ target, reason: limit.rule ? "project" : "key", place: -1 }),
+    );
+    if (route === undefined) {
+      const obstacles = [{ failure: notPermitted(query.model, choice).failure }];
+      return new Plan(this.#context, query, { options: [], obstacles, skips }, records);
+    }
     const { spentToday, now } = this.#context;
     const credential = clientCredential(query.headers);
     // A client's credential has one recipient, the same on every turn: the first in the config that can take it.
@@ -75,7 +122,8 @@ export class Router {
 
     const options = new Map<string, Option>();
     const obstacles: Obstacle[] = [];
-    for (const candidate of this.#rotation.candidates(route, query.affinity)) {
+    const rotation = query.role === "side" ? this.#sideRotation : this.#rotation;
+    for (const [place, candidate] of rotation.candidates(route, query.affinity, !query.peeks).entries()) {
       const { provider } = candidate;
       if (options.has(nameOf(candidate))) continue;
       const obstacle = await providerObstacle(provider, spentToday, now());
@@ -87,11 +135,19 @@ export class Router {
         const failure = forwardingObstacle(provider, query, credential);
         if (failure) obstacles.push({ failure });
       }
-      if (accounts.length === 0) continue;
+      if (accounts.length === 0) {
+        const until = obstacle?.until;
+        skips.push({ target: nameOf(candidate), reason: until === undefined ? "unusable" : "daily_cap", until, place });
+        continue;
+      }
       const model = await this.#targets.model(provider, candidate.model, query.protocol);
-      options.set(nameOf(candidate), { candidate, accounts, model });
+      options.set(nameOf(candidate), { candidate, place, accounts, model });
     }
-    return new Plan(this.#context, query, roomy([...options.values()], query), obstacles, records);
+    const fitting = roomy([...options.values()], query);
+    for (const [target, option] of options) {
+      if (!fitting.includes(option)) skips.push({ target, reason: "window", place: option.place });
+    }
+    return new Plan(this.#context, query, { options: fitting, obstacles, skips, by }, records);
   }
 
   /** In US dollars. Undefined if the price is unknown. */
@@ -101,13 +157,9 @@ export class Router {
     return provider && costOf(provider, target.issuer.model, usage, terms);
   }
 
-  #resolve(
-    { model, role, protocol, allowedModels }: NameCheck,
-    credential: ClientCredential | undefined,
-    forwards: (provider: ProviderConfig) => boolean,
-  ): Route {
+  #nameQuery({ model, protocol, allowedModels, project, headers }: NameCheck, forwards: NameQuery["forwards"]) {
     const listed = () => this.#context.listed(this.#config);
-    return resolveRoute(this.#config, { model, role, protocol, allowedModels, credential, forwards, listed });
+    return { model, protocol, allowedModels, project, credential: clientCredential(headers), forwards, listed };
   }
 
   #signedIn(provider: ProviderConfig, records: PoolRecords, obstacles: Obstacle[]): readonly Account[] {
