@@ -3,7 +3,7 @@ import { memoize } from "../conversation/memoize.ts";
 import { joined } from "../conversation/sections.ts";
 import type { Changes, NewSplice } from "../store/operations/commit.ts";
 import type { NewMemory } from "../store/records/memory.ts";
-import type { ThreadKey, WithheldRow } from "../store/records/threads.ts";
+import type { Move, ThreadKey, WithheldRow } from "../store/records/threads.ts";
 import type { Store } from "../store/store.ts";
 import { type Entry, type Ledger, rowOf } from "./entry.ts";
 import type { Entries, ThreadState } from "./thread-state.ts";
@@ -126,8 +126,8 @@ export class Transaction implements Ledger {
     this.#changes.compacted.push(compacted);
   }
 
-  answeredBy(target: string, affinity: Readonly<Record<string, string>>): void {
-    this.#changes.answeredBy = { target, affinity };
+  answeredBy(target: string, affinity: Readonly<Record<string, string>>, move?: Move): void {
+    this.#changes.answeredBy = { target, affinity, move };
   }
 
   /** The client is given something that only the gateway can turn back into a provider's state. */

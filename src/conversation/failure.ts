@@ -30,6 +30,13 @@ export type FailureKind =
   | "cancelled"
   | "internal";
 
+/** When a limit ends by itself. `target` is a `provider/model`. */
+export interface Reopening {
+  readonly at: number;
+  readonly target: string;
+  readonly reason: "rate_limited" | "quota_exhausted";
+}
+
 export interface Failure {
   readonly kind: FailureKind;
   /** For the client. It may quote the conversation, so it is never logged. */
@@ -39,6 +46,10 @@ export interface Failure {
   /** The field at fault. */
   readonly param?: string;
   readonly retryAfterMs?: number;
+  /** Set when every target is limited: the first that reopens by itself. A balance and a cap that the user set do not. */
+  readonly reopening?: Reopening | "never";
+  /** Set when the user lets the agent wait, however long that takes: when it should ask again. */
+  readonly retryAt?: number;
   /** The provider's own HTTP error, which a client of the same protocol gets as it is. */
   readonly upstream?: { readonly protocol: Protocol; readonly status: number; readonly body: string };
   /** The event in which a provider of the client's protocol refused, inside a stream. */

@@ -1,4 +1,4 @@
-import type { Failure } from "../conversation/failure.ts";
+import type { Failure, Reopening } from "../conversation/failure.ts";
 import { MODEL_NOT_ON_ACCOUNT } from "../protocols/refusal-words.ts";
 import type { Account } from "../providers/credentials.ts";
 import { LOGIN_FAILED } from "../providers/logins.ts";
@@ -63,10 +63,17 @@ export function cooldownAfter(
     reason: failure.kind,
     // A client's own account is the client's business: with nowhere else to go, it hears its vendor's own answer.
     firm: terms.firm && account.kind !== "forwarded",
+    stated: failure.retryAfterMs !== undefined,
     startedAt,
     checkAt: nextCheck(startedAt, now),
     until: now + Math.ceil(Math.min(failure.retryAfterMs ?? terms.ms, LONGEST_MS)),
   };
+}
+
+/** When a limit ends by itself. A quota that names no time is a balance, which does not. */
+export function reopeningOf({ reason, stated, until }: Cooldown, target: string): Reopening | undefined {
+  const reopens = reason === "rate_limited" || (reason === "quota_exhausted" && stated);
+  return reopens ? { at: until, target, reason } : undefined;
 }
 
 /** Limits are often lifted early. Each check waits as long as the cooldown has lasted, from 1 to 15 minutes. */

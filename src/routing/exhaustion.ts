@@ -1,4 +1,4 @@
-import type { Failure } from "../conversation/failure.ts";
+import type { Failure, Reopening } from "../conversation/failure.ts";
 import { blameFor, isLimit } from "./cooldowns.ts";
 
 /** Why one account of one candidate is of no use to a turn. */
@@ -6,6 +6,7 @@ export interface Obstacle {
   readonly failure: Failure;
   /** When a limit ends, as far as we know. */
   readonly until?: number;
+  readonly reopening?: Reopening;
 }
 
 /** The one failure that makes the client do the right thing about all of a turn's obstacles. */
@@ -29,13 +30,15 @@ export function explain(
     return last ?? obstacles[0]?.failure ?? { kind: "unavailable", message: `No provider can serve "${model}".` };
   }
   const retryAfterMs = Math.max(0, Math.min(...limits.map(({ until = now }) => until)) - now);
+  const [reopening = "never" as const] = limits.flatMap((limit) => limit.reopening ?? []).sort((a, b) => a.at - b.at);
   if (limits.length === 1) {
     // A balance that is used up has no time at which it comes back, and the provider's own error says so best.
-    return only.failure === last && last.kind === "quota_exhausted" ? last : { ...only.failure, retryAfterMs };
+    const isOwnWord = only.failure === last && last.kind === "quota_exhausted";
+    return { ...only.failure, ...(isOwnWord ? {} : { retryAfterMs }), reopening };
   }
   const kind = limits.some(({ failure }) => failure.kind === "rate_limited") ? "rate_limited" : "quota_exhausted";
   const message = `Every account for "${model}" is at its limit. The first is free again in ${inWords(retryAfterMs)}.`;
-  return { kind, message, retryAfterMs };
+  return { kind, message, retryAfterMs, reopening };
 }
 
 export function inWords(ms: number): string {

@@ -25,6 +25,7 @@ import type { TurnInput, Turns } from "./ports.ts";
 import { Outlet } from "./reply/outlet.ts";
 import { Reply } from "./reply/reply.ts";
 import { encodeRequest, fitHistory, type TurnRequest } from "./request.ts";
+import { afterWaiting } from "./waiting.ts";
 
 /** After these an agent waits for its user. */
 const FINAL_FAILURES = new Set<FailureKind>([
@@ -73,7 +74,7 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
       const lend = lender(router, config, query, calls);
       await answer({ ...joined, input, config, store, plan, calls, lend }, outlet, controller, now);
     } catch (thrown) {
-      error = thrown;
+      error = await afterWaiting(thrown, { input, config, store, joined, now: now() });
       outlet.fail(failureOf(error));
     } finally {
       release();

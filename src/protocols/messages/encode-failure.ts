@@ -27,12 +27,25 @@ export function encodeFailure(failure: Failure): { status: number; headers: Reco
   const upstream = relayedError(failure, "messages");
   const headers: Record<string, string> = {};
   if (retryAfterMs !== undefined) headers["retry-after"] = String(Math.max(1, Math.ceil(retryAfterMs / 1000)));
+  if (failure.retryAt !== undefined)
+    return { status: 429, headers: waitingHeaders(failure.retryAt, retryAfterMs), body: errorBody(failure) };
   const lasting = retryAfterMs === undefined ? kind === "quota_exhausted" : retryAfterMs > LONGEST_WAIT_MS;
   if (lasting) headers["x-should-retry"] = "false";
   if (upstream !== undefined && (kind !== "context_overflow" || upstream.body.includes(TOO_LONG))) {
     return { status: upstream.status, headers, body: upstream.body };
   }
   return { status: kind === "overloaded" ? 529 : statusOf(failure), headers, body: errorBody(failure) };
+}
+
+/**
+ * With its retry watchdog on, Claude Code sleeps until the reset. Without it, Claude Code and the SDKs go by
+ * `retry-after`, and only up to a minute.
+ */
+function waitingHeaders(retryAt: number, retryAfterMs = 0): Record<string, string> {
+  return {
+    "anthropic-ratelimit-unified-reset": String(Math.ceil(retryAt / 1000)),
+    "retry-after": String(Math.ceil(Math.min(retryAfterMs, LONGEST_WAIT_MS) / 1000)),
+  };
 }
 
 /**

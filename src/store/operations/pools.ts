@@ -7,8 +7,8 @@ const SAME_KEY = "provider = ? AND account = ? AND model = ?";
 const QUOTA_LIFE_MS = 35 * 86_400_000;
 
 export const readPools = read(async (sql, { now }: { now: number }): Promise<PoolRecords> => {
-  const cooldowns = await sql.all<Omit<Cooldown, "firm"> & { firm: number }>(
-    `SELECT provider, account, model, reason, firm, started_at AS "startedAt", check_at AS "checkAt",
+  const cooldowns = await sql.all<Omit<Cooldown, "firm" | "stated"> & { firm: number; stated: number }>(
+    `SELECT provider, account, model, reason, firm, stated, started_at AS "startedAt", check_at AS "checkAt",
        ends_at AS "until" FROM cooldowns WHERE ends_at > ?`,
     [now],
   );
@@ -17,21 +17,21 @@ export const readPools = read(async (sql, { now }: { now: number }): Promise<Poo
   );
   return {
     accounts: await selectAccounts(sql),
-    cooldowns: cooldowns.map((row) => ({ ...row, firm: row.firm === 1 })),
+    cooldowns: cooldowns.map((row) => ({ ...row, firm: row.firm === 1, stated: row.stated === 1 })),
     quotas: quotas.map((row) => ({ ...row, windows: JSON.parse(row.windows) })),
   };
 });
 
 export const startCooldown = write(async (sql, { cooldown, now }: { cooldown: Cooldown; now: number }) => {
-  const { provider, account, model, reason, firm, startedAt, checkAt, until } = cooldown;
+  const { provider, account, model, reason, firm, stated, startedAt, checkAt, until } = cooldown;
   await sql.run("DELETE FROM cooldowns WHERE ends_at <= ?", [now]);
   await sql.run(
-    `INSERT INTO cooldowns (provider, account, model, reason, firm, started_at, check_at, ends_at)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+    `INSERT INTO cooldowns (provider, account, model, reason, firm, stated, started_at, check_at, ends_at)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
      ON CONFLICT (provider, account, model) DO UPDATE SET reason = excluded.reason, firm = excluded.firm,
-       started_at = excluded.started_at, check_at = excluded.check_at, ends_at = excluded.ends_at
+       stated = excluded.stated, started_at = excluded.started_at, check_at = excluded.check_at, ends_at = excluded.ends_at
      WHERE excluded.firm >= cooldowns.firm`,
-    [provider, account, model, reason, firm ? 1 : 0, startedAt, checkAt, until],
+    [provider, account, model, reason, firm ? 1 : 0, stated ? 1 : 0, startedAt, checkAt, until],
   );
 });
 

@@ -26,6 +26,8 @@ export interface Cooldown extends CooldownKey {
   readonly reason: FailureKind;
   /** A firm cooldown keeps requests away. Any other only sends them elsewhere first. */
   readonly firm: boolean;
+  /** Whether the provider said when it ends. If not, `until` is only our guess. */
+  readonly stated: boolean;
   readonly startedAt: number;
   /** When one request may find out whether it has ended early. */
   readonly checkAt: number;
