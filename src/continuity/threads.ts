@@ -107,7 +107,10 @@ export class Threads {
     transaction.confirmSplices(fit.confirmed);
     await transaction.load(keysToLookUp(applySplices(history, fit.holding), headers));
     if (joinsText) await transaction.load([joinedKeys(client.request.items).filter(Boolean)]);
-    return { transaction, history, keying, splices: fit.holding, inbox, run };
+    // A title or a classifier may open with the thread's own words, but has no prefix of the thread's to keep.
+    const isApart = client.hints.purpose === "side" && !items.some(isFromModel);
+    const splices = isApart ? fit.holding.filter(({ kind }) => kind !== "brief" && kind !== "hand_off") : fit.holding;
+    return { transaction, history, keying, splices, inbox, run };
   }
 
   /** Takes over the pending entries, and those whose reply this history shows to be lost. Mostly there are none. */

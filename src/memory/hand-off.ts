@@ -1,4 +1,7 @@
+import { invalidRequest } from "../conversation/failure.ts";
 import type { Step, Work } from "../store/operations/memory-threads.ts";
+import type { ThreadKey } from "../store/records/threads.ts";
+import type { Store } from "../store/store.ts";
 import { clip, fitting, type Line, lineOf, type Passage, passageOf, sizeOf } from "./lines.ts";
 
 /** About 4,000 tokens. */
@@ -14,6 +17,15 @@ const ARGUMENT = /^(?:file_path|filePath|notebook_path|path)="(.+)"$/gm;
 const PATCHED = /\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)(?=\\n\*|\\n[+@]|$)/gm;
 const WRITES = /^\S*(?:write|edit|patch|replace|create)/i;
 const READS = /^\S*(?:read|view)/i;
+
+/** Throws, in words for the user, if there is none. */
+export async function workToHandOver(store: Pick<Store, "readWork">, source: ThreadKey): Promise<Work[]> {
+  const chain = await store.readWork(source);
+  if (chain.length > 0) return chain;
+  throw invalidRequest(
+    `Thread ${source.thread} cannot be handed over: it is marked no-store, or memory holds none of it.`,
+  );
+}
 
 /** What one agent is told of the work that another left. `chain` has the latest thread first. It calls no model. */
 export function handOffOf(chain: readonly Work[]): Passage {

@@ -1,6 +1,10 @@
+import type { Config } from "../config/schema.ts";
+import { FailureError, invalidRequest } from "../conversation/failure.ts";
 import type { MemorySearch } from "../store/operations/memory-search.ts";
 import type { Store } from "../store/store.ts";
 import { BYTES_PER_TOKEN, briefFor } from "./brief.ts";
+import { handOffOf, workToHandOver } from "./hand-off.ts";
+import { clip } from "./lines.ts";
 
 // What the API and the CLI's `--json` both answer.
 
@@ -27,4 +31,37 @@ export async function briefReport(
     tokens: Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN),
     text,
   };
+}
+
+export interface HandOffReport {
+  readonly thread: string;
+  /** The start of its first message. */
+  readonly task: string | null;
+  /** What a new thread would be given. */
+  readonly text: string;
+}
+
+/** `from` is a thread's id, the start of one, or `last` for the project's latest thread. */
+export async function handOffReport(
+  store: Store,
+  config: Config,
+  asked: { tenant: string; project: string; from: string },
+): Promise<HandOffReport> {
+  const { tenant, project, from } = asked;
+  const [thread, ...others] =
+    from === "last"
+      ? (await store.recentThreads({ scope: { tenant, project }, limit: 1 })).map((recent) => recent.thread)
+      : await store.threadsNamed({ tenant, prefix: from });
+  if (others.length > 0)
+    throw invalidRequest(`Several threads start with "${from}": ${[thread, ...others].join(", ")}.`);
+  if (thread === undefined) {
+    const missing = from === "last" ? `no thread of ${project}` : `no thread "${from}"`;
+    const remedy = config.memory.enabled
+      ? "`throughline memory import` adds the agents' own transcripts."
+      : "It is off: run `throughline memory on`, and try again.";
+    throw new FailureError({ kind: "not_found", message: `Memory holds ${missing}. ${remedy}` });
+  }
+  const chain = await workToHandOver(store, { tenant, thread });
+  const task = chain.at(-1)?.said.find((step) => !step.relayed)?.text;
+  return { thread, task: task === undefined ? null : clip(task, 300), text: handOffOf(chain).text };
 }

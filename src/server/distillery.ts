@@ -21,7 +21,11 @@ export function distilleryOf({ store, now, current, jobs }: DistilleryParts): Di
         attempts = calls.record.fields.attempts;
         return { text: answerText(await askModel(plan, () => request, calls)) };
       })
-      .catch((error) => ({ failure: signal.aborted ? CANCELLED : failureOf(error) }));
+      .catch((error) => {
+        const failure = signal.aborted ? CANCELLED : failureOf(error);
+        // If nothing was sent, as to a provider that needs a client's login, the stretch is not at fault.
+        return { failure: attempts.length > 0 ? failure : { ...failure, kind: "unavailable" as const } };
+      });
     const counts = attempts.flatMap(({ usage }) => (usage ? inputTokens(usage) + usage.output : []));
     const tokens = counts.reduce((sum, count) => sum + count, 0) || undefined;
     return { ...(outcome ?? { failure: NOT_ALLOWED }), tokens };

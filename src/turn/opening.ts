@@ -1,9 +1,8 @@
 import type { History } from "../continuity/keys.ts";
 import { type Anchor, endOf, type Splice, spliceRowOf } from "../continuity/splices.ts";
-import { invalidRequest } from "../conversation/failure.ts";
 import { isFromModel, textMessage } from "../conversation/items.ts";
 import { briefFor } from "../memory/brief.ts";
-import { handOffOf } from "../memory/hand-off.ts";
+import { handOffOf, workToHandOver } from "../memory/hand-off.ts";
 import type { Passage } from "../memory/lines.ts";
 import { digest } from "../wire/digest.ts";
 import type { TurnContext } from "./context.ts";
@@ -72,7 +71,5 @@ async function handedOver({ input, store, transaction }: TurnContext, source: st
   const { tenant, thread } = transaction.key;
   const ticket = input.caller.launch?.id ?? digest(thread);
   if (!(await store.claimHandOff({ tenant, thread, ticket, source }))) return undefined;
-  const chain = await store.readWork({ tenant, thread: source });
-  if (chain.length === 0) throw invalidRequest(`Memory holds nothing of thread ${source} to hand over.`);
-  return handOffOf(chain);
+  return handOffOf(await workToHandOver(store, { tenant, thread: source }));
 }

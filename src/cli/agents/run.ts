@@ -17,18 +17,21 @@ export interface RunOptions {
   model?: string;
   /** In milliseconds. Absent: the gateway's `limits.waitMs`. */
   wait?: number;
+  /** A thread whose work the agent takes over, or `last`. */
+  from?: string;
 }
 
 /** Launches the agent through the gateway, looks after both until it exits, and resolves to its exit code. */
-export async function run(agent: Agent, args: string[], { model, wait }: RunOptions): Promise<number> {
+export async function run(agent: Agent, args: string[], { model, wait, from }: RunOptions): Promise<number> {
   if (!isInstalled(agent)) throw new Error(notInstalled(agent));
   const home = openHome();
   const reached = await reachGateway(home);
   // A model named in the agent's own arguments would win there, so the window and the mappings must follow it.
   const named = agent.ownProviderTypes.length > 0 ? findOption(args, ["--model", "-m"])?.value : undefined;
+  const source = from === undefined ? undefined : await (await import("./hand-off.ts")).threadToTakeOver(reached, from);
   const connection: Connection = {
     ...(await connect(reached, { ...agent, savedModel: () => named ?? agent.savedModel() }, model)),
-    launch: { folder: process.cwd(), id: mintToken(), waitMs: wait },
+    launch: { folder: process.cwd(), id: mintToken(), waitMs: wait, from: source },
     waits: (wait ?? reached.standing.waitMs) > 0,
     project: encodeURIComponent(projectRoot(process.cwd())),
   };

@@ -15,6 +15,7 @@ export function addRunCommand(program: Command): void {
     .argument("[args...]", "the agent's own arguments, after --")
     .option("-m, --model <model>", "provider/model, or a combo")
     .option("--wait <time>", "when every target is limited, wait this long for one, such as 8h or 1h30m", parseSpan)
+    .option("--from <thread>", "take over the work of a thread: its id, or last for this project's latest")
     .showHelpAfterError("(the agent's own options go after --, as in `throughline run claude -- --continue`)")
     .action(async (name: keyof typeof AGENTS, args: string[], options: RunOptions) => {
       const { run } = await import("../agents/run.ts");

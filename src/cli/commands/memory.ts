@@ -44,6 +44,15 @@ export function addMemoryCommand(program: Command): void {
     .option("--limit <n>", "how many hits", hitCount, 10)
     .option("--json", "print whole items as JSON")
     .action(async (words, options) => (await actions()).search(words.join(" "), options));
+  onStore("distil", "have the model in routes.notes make notes of what it has not read yet")
+    .alias("distill")
+    .option("--project <name>", "only this project, by its name or folder")
+    .option("--thread <id>", "only this thread")
+    .option("--estimate", "only say what it would take")
+    .option("--retry", "also the stretches that were given up")
+    .option("-y, --yes", "do not ask first")
+    .option("--json", "print the counts as JSON")
+    .action(async (options) => (await import("../memory/distil.ts")).distil(options));
   onStore("forget [ids...]", "forget memories and notes by id, or all that match the options")
     .option("--project <name>", "those of this project")
     .option("--thread <id>", "those of this thread")

@@ -99,6 +99,21 @@ export async function importTranscript(path: string, options: ImportOptions): Pr
   return counts;
 }
 
+/** Whose transcript a file is. Undefined if it is none, or cannot be read. */
+export async function originOf(path: string): Promise<Entry["origin"]> {
+  const readers = FORMATS.map((format) => format.reader());
+  try {
+    for await (const text of linesOf(path)) {
+      const line = asFields(parseJson(text)) ?? {};
+      const found = readers.map((read) => read(line).origin).find((origin) => origin?.thread);
+      if (found) return found;
+    }
+  } catch (error) {
+    if (!(error instanceof UnreadableTranscript)) throw error;
+  }
+  return undefined;
+}
+
 /** Not `readline`, which also breaks at U+2028, a character that JSON leaves unescaped. */
 async function* linesOf(path: string): AsyncGenerator<string> {
   let unfinished = "";

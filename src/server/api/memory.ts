@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { searchReport, statsReport } from "../../memory/reports.ts";
+import { handOffReport, searchReport, statsReport } from "../../memory/reports.ts";
 import { eraseTraces } from "../../memory/traces.ts";
 import { forget } from "../../memory/upkeep.ts";
 import type { Services } from "../services.ts";
@@ -34,6 +34,10 @@ export function memoryApi(services: Services): Hono<ApiEnv> {
   const { store, current } = services;
   return new Hono<ApiEnv>()
     .route("/", notesApi(services))
+    .get("/memory/hand-off", async (c) => {
+      const asked = readQuery(c, z.object({ from: filled, project: filled }));
+      return c.json(await handOffReport(store, current().config, { ...asked, tenant: tenantOf(c) }));
+    })
     .get("/memory/threads", async (c) => {
       const { project, limit = 20, offset } = readQuery(c, threadsQuery);
       return c.json({ threads: await store.recentThreads({ scope: { tenant: tenantOf(c), project }, limit, offset }) });
