@@ -1,3 +1,4 @@
+import type { End } from "./events.ts";
 import type { ClientProtocol, Item } from "./items.ts";
 import type { RawJson, Text } from "./text.ts";
 import type { FunctionTool, Tool, ToolChoice } from "./tools.ts";
@@ -60,7 +61,23 @@ export interface ThreadHints {
   readonly account?: string;
   /** `compaction` is any request for a summary of the thread; `side` is a title, a classifier and the like. */
   readonly purpose: "turn" | "compaction" | "side";
+  /** Set for a side request that a cheap model must not get: it needs a search engine, or decides what may run. */
+  readonly job?: "search" | "safety";
   readonly workingDirectory?: string;
+}
+
+/** Whether a call may run without the user's being asked. `unavailable` means that nobody has checked it. */
+export type Verdict =
+  { readonly type: "allowed" | "unavailable" } | { readonly type: "blocked"; readonly reason: string };
+
+/** A client's demand that each call of the reply be checked before it runs. */
+export interface Review {
+  /** The user's rules and where the agent works, in the client's own form. */
+  readonly context: RawJson | undefined;
+  /** Whether the provider has given its own verdicts. */
+  isDone(end: End): boolean;
+  /** The ending with these verdicts in it. They are by the call ids that the client sees. */
+  complete(end: End, verdicts: ReadonlyMap<string, Verdict>): End;
 }
 
 export interface ClientRequest {
@@ -74,4 +91,7 @@ export interface ClientRequest {
   readonly untranslated: readonly string[];
   /** Those of them without which the answer would be wrong. Elsewhere the request is refused. */
   readonly essential: readonly string[];
+  readonly review?: Review;
+  /** Set if the provider is to hold the conversation. `after` is the id of the reply that this request goes on from. */
+  readonly held?: { readonly after?: string };
 }

@@ -7,6 +7,7 @@ import { joined } from "../memo/lists.ts";
 import { memoize, memoizeWith } from "../memo/memoize.ts";
 import { sectionPass } from "../memo/sections.ts";
 import type { Capabilities, UpstreamCodec } from "./codec.ts";
+import { withoutSearch } from "./hosted-search.ts";
 import { Toolbox } from "./toolbox.ts";
 
 const NO_WEB_SEARCH =
@@ -20,7 +21,6 @@ export interface Adapted {
 }
 
 const withNotice = memoize((system: readonly Text[]) => [...system, NO_WEB_SEARCH]);
-const withoutSearch = memoize((tools: readonly Tool[]) => tools.filter((tool) => tool.kind !== "web_search"));
 const withAdded = memoizeWith((tools: readonly Tool[], added: readonly FunctionTool[]) => [...added, ...tools]);
 
 /** A file that was written for the target's own protocol passes, unless the model is known to read only text. */

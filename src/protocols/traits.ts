@@ -16,6 +16,8 @@ export interface Traits {
   readonly sharesReasoning: boolean;
   /** Reasoning is refused in a request that lacks the tools which it was written with. */
   readonly reasoningNeedsTools: boolean;
+  /** The gap between keep-alives once a reply has been silent for a while, if its clients need a longer one. */
+  readonly lateKeepAliveMs?: number;
 }
 
 const NONE: Traits = {
@@ -31,7 +33,8 @@ const NONE: Traits = {
 /** By name, because a stored issuer has nothing else of its codec. */
 export const TRAITS: Readonly<Record<Protocol, Traits>> = {
   responses: { ...NONE, hasItemIds: true, sealsArguments: true, followsRetention: true },
-  messages: { ...NONE, sharesReasoning: true, reasoningNeedsTools: true },
+  // Claude Code gives up five minutes after the 30th or so of the pings that it counts, which is one in ten seconds.
+  messages: { ...NONE, sharesReasoning: true, reasoningNeedsTools: true, lateKeepAliveMs: 30_000 },
   chat: { ...NONE, joinsText: true, dropsReasoning: true, followsRetention: true },
   gemini: NONE,
 };

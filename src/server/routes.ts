@@ -9,6 +9,7 @@ import { modelsBody } from "../routing/model-list.ts";
 import { DASHBOARD_PATHS, serveDashboard, serveSignIn } from "./dashboard/routes.ts";
 import type { Exchange } from "./exchange.ts";
 import { serveTokenCount, serveTurn } from "./inference.ts";
+import { RELAY_ROUTES } from "./relays.ts";
 import { respond, respondJson } from "./reply.ts";
 import { compactResponse, createResponse, deleteStoredResponse, getStoredResponse } from "./responses/routes.ts";
 
@@ -34,6 +35,7 @@ export const ROUTES: readonly Route[] = [
   post("/v1/responses/compact", compactClient, compactResponse),
   { method: "GET", path: STORED_RESPONSE, codec: responsesClient, serve: getStoredResponse },
   { method: "DELETE", path: STORED_RESPONSE, codec: responsesClient, serve: deleteStoredResponse },
+  ...RELAY_ROUTES,
   post("/v1/messages", messagesClient, serveTurn),
   post("/v1/messages/count_tokens", messagesClient, serveTokenCount),
   post("/v1/chat/completions", chatClient, serveTurn),

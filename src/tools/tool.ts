@@ -1,11 +1,13 @@
 import type { Config } from "../config/schema.ts";
-import type { ToolCall } from "../conversation/items.ts";
+import type { Search, ToolCall } from "../conversation/items.ts";
+import type { ModelRequest } from "../conversation/request.ts";
 import type { FunctionTool } from "../conversation/tools.ts";
 import type { Lend } from "../model/jobs.ts";
 import type { OpenRecord } from "../model/open-record.ts";
 import type { ThreadRecord } from "../store/records/threads.ts";
 import type { AttemptRecord, RecallFailure } from "../store/records/turn.ts";
 import type { Store } from "../store/store.ts";
+import type { Headers } from "../wire/headers.ts";
 
 /** A tool that the gateway answers itself. The client sees neither its calls nor its results. */
 export interface GatewayTool {
@@ -26,6 +28,9 @@ export interface Scope {
   readonly thread: ThreadRecord;
   readonly record: OpenRecord;
   readonly lend: Lend;
+  /** The client's. */
+  readonly request?: ModelRequest;
+  readonly headers?: Headers;
   readonly now: () => number;
 }
 
@@ -48,6 +53,8 @@ export interface ToolSession {
 export interface ToolOutcome {
   readonly text: string;
   readonly isError?: boolean;
+  /** What the client is shown in place of the call. */
+  readonly shown?: Search;
   /** The memories that the text shows, so that forgetting one can find it. */
   readonly memoryIds?: readonly string[];
 }

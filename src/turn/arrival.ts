@@ -37,7 +37,7 @@ export function routeQueryOf({ caller, client }: Request) {
 }
 
 function roleOf({ hints }: ClientRequest): RouteQuery["role"] {
-  if (hints.purpose === "side") return "side";
+  if (hints.purpose === "side") return hints.job === undefined ? "side" : "main";
   return hints.agent === undefined ? "main" : "subagent";
 }
 

@@ -2,6 +2,8 @@ import type { Frame } from "../../conversation/events.ts";
 import type { Json } from "../../wire/json.ts";
 import { patchJson, type WritableObject, writeJson } from "../../wire/json-write.ts";
 
+const ENDING = ["stop_reason", "stop_sequence", "safeguard_results"];
+
 const frame = (type: string, fields: WritableObject = {}): Frame => ({
   event: type,
   data: String(writeJson({ type, ...fields })),
@@ -10,9 +12,11 @@ const frame = (type: string, fields: WritableObject = {}): Frame => ({
 export function asStream(message: Json): Frame[] {
   const content = message.get("content");
   if (content === undefined) return [{ data: String(message) }];
-  const ending = { stop_reason: message.get("stop_reason"), stop_sequence: message.get("stop_sequence") };
+  const ending = Object.fromEntries(ENDING.map((name) => [name, message.get(name)]));
   return [
-    frame("message_start", { message: patchJson(message, { content: [], stop_reason: null }) }),
+    frame("message_start", {
+      message: patchJson(message, { content: [], stop_reason: null, safeguard_results: undefined }),
+    }),
     ...content.list().flatMap(blockFrames),
     frame("message_delta", { delta: ending, usage: message.get("usage") }),
     frame("message_stop"),

@@ -13,6 +13,7 @@ import { afterBillingLine, opensWithBillingLine } from "./billing-line.ts";
 import { blocksOf, decodeEntry } from "./decode-blocks.ts";
 import { decodeTools, strings } from "./decode-tools.ts";
 import { readHints } from "./hints.ts";
+import { decodeReview } from "./safeguards.ts";
 
 /** Translated, or of no consequence to the answer. */
 const UNDERSTOOD = new Set([
@@ -42,6 +43,7 @@ export function decodeRequest(body: Body, headers: Headers): ClientRequest {
     wire: { protocol: "messages", members: body.members },
   } as const;
   const untranslated = [...body.members.keys()].filter((key) => !UNDERSTOOD.has(key) && isSet(body.get(key)));
+  const held = decodeHeld(body.get("thread"));
   return {
     protocol: "messages",
     model,
@@ -49,7 +51,9 @@ export function decodeRequest(body: Body, headers: Headers): ClientRequest {
     hints: readHints(body, headers, request),
     request,
     untranslated,
-    essential: untranslated.filter((key) => ESSENTIAL.has(key)),
+    essential: untranslated.filter((key) => ESSENTIAL.has(key) || (key === "thread" && held?.after !== undefined)),
+    review: decodeReview(body),
+    held,
   };
 }
 
@@ -59,6 +63,13 @@ function decodeEntries(section: readonly Json[]) {
   const entries = section.map(decodeEntry);
   const items = joinedMap(entries, (entry) => entry.items);
   return { items, effort: entries.findLast(({ effort }) => effort !== undefined)?.effort };
+}
+
+function decodeHeld(thread: Json | undefined): ClientRequest["held"] {
+  if (thread === undefined) return undefined;
+  return {
+    after: thread.need("type").string() === "continue" ? thread.need("previous_message_id").string() : undefined,
+  };
 }
 
 function isSet(member: Json | undefined): boolean {

@@ -13,12 +13,14 @@ type Purpose = ThreadHints["purpose"];
 export function readHints(body: Body, headers: Headers, request: ModelRequest): ThreadHints {
   const metadata = body.get("metadata");
   const session = header(headers, "x-claude-code-session-id") ?? (metadata && sessionIn(metadata));
+  const purpose = declaredPurpose(headers) ?? inferredPurpose(request, session !== undefined);
   return {
     thread: session,
     account: metadata && accountIn(metadata),
     agent: header(headers, "x-claude-code-agent-id"),
     run: header(headers, "x-claude-code-prompt-id"),
-    purpose: declaredPurpose(headers) ?? inferredPurpose(request, session !== undefined),
+    purpose,
+    job: purpose === "side" ? jobOf(request) : undefined,
     workingDirectory: findWorkingDirectory(body, request.items),
   };
 }
@@ -61,6 +63,12 @@ function inferredPurpose({ items, tools, settings }: ModelRequest, isClaudeCode:
   if (purpose !== undefined) return purpose;
   // Titles, classifiers and web searches come under the session's id too, but with none of its tools.
   return tools.some(isCallable) ? "turn" : "side";
+}
+
+/** No header tells Claude Code's WebSearch, or the classifier of its auto mode, from a request for a title. */
+function jobOf({ system, tools }: ModelRequest): ThreadHints["job"] {
+  if (tools.length > 0) return tools.every(({ kind }) => kind === "web_search") ? "search" : undefined;
+  return system.some((text) => String(text).startsWith("You are a security monitor")) ? "safety" : undefined;
 }
 
 /** These prompts come with the thread's whole history and tools. They are matched from their start, so a quote is not. */

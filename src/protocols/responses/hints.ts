@@ -20,6 +20,16 @@ const TITLE_PROMPT = /^You are a title generator/;
 export function readHints(body: Body, headers: Headers, items: readonly Item[]): ThreadHints {
   const member = body.get("client_metadata");
   const metadata = member === undefined ? turnMetadata(header(headers, TURN_METADATA)) : clientMetadata(member);
+  return hintsIn(metadata, headers, items);
+}
+
+/** For Codex's searches and images, which name their thread and its model in one header alone. */
+export function readRelayHints(headers: Headers): { hints: ThreadHints; model?: string } {
+  const metadata = turnMetadata(header(headers, TURN_METADATA));
+  return { hints: hintsIn(metadata, headers, []), model: asString(metadata.model) || undefined };
+}
+
+function hintsIn(metadata: Fields, headers: Headers, items: readonly Item[]): ThreadHints {
   const field = (key: string) => asString(metadata[key]) || undefined;
   const session = field("session_id") ?? SESSION_HEADERS.map((name) => header(headers, name)).find(Boolean);
   const own = field("thread_id") ?? header(headers, "thread-id") ?? session;

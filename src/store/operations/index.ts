@@ -2,6 +2,7 @@
 export { finishRefresh, leaseRefresh, readAccount, releaseRefresh, removeAccount, saveAccount } from "./accounts.ts";
 export { exportThread, importThreads } from "./archive.ts";
 export { commitTurn, markSplicesDelivered } from "./commit.ts";
+export { addDescriptions, readDescriptions } from "./descriptions.ts";
 export { admitEntry, cancelEntry, listEntries, pendingEntries } from "./inbox.ts";
 export {
   addKey,

@@ -10,4 +10,5 @@ export const OWNED = [
   "responses",
   "response_items",
   "response_segments",
+  "descriptions",
 ];

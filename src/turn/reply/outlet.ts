@@ -2,7 +2,10 @@ import type { Config } from "../../config/schema.ts";
 import type { ContentEvent, End, Frame, Start } from "../../conversation/events.ts";
 import type { Failure } from "../../conversation/failure.ts";
 import type { ReplyWriter } from "../../protocols/codec.ts";
+import { TRAITS } from "../../protocols/traits.ts";
 import type { ReplyHeaders, TurnInput } from "../ports.ts";
+
+const LONG_SILENCE_MS = 10_000;
 
 /**
  * The client's one response, with its one ending. It is held until the first content, so that an error can still be a
@@ -17,6 +20,8 @@ export class Outlet {
   #state: "held" | "started" | "ended" = "held";
   #timer: NodeJS.Timeout | undefined;
   #quiet = false;
+  /** How long the reply has been without content, and when in that silence a keep-alive may next go out. */
+  #silence = { ms: 0, dueMs: 0 };
   /** The headers of the attempt that is being answered, and the timer that will open the stream for it. */
   #answering: { readonly headers: ReplyHeaders; readonly timer?: NodeJS.Timeout } = { headers: {} };
 
@@ -24,7 +29,8 @@ export class Outlet {
     this.#input = input;
     this.#writer = input.codec.createWriter(input.client, { token: input.id, now });
     this.#keepAliveMs = keepAliveMs;
-    if (input.client.stream) this.#timer = setTimeout(() => this.stopHolding(), holdMs);
+    // A provider that holds the conversation knows the reply only by its own id.
+    if (input.client.stream && !input.client.held) this.#timer = setTimeout(() => this.stopHolding(), holdMs);
   }
 
   get started(): boolean {
@@ -107,6 +113,7 @@ export class Outlet {
       if (this.#input.client.stream) this.#open();
     }
     for (const event of events) this.#writer.write(event, frames);
+    if (this.#silence.ms > 0 && events.some(({ type }) => type !== "other")) this.#silence = { ms: 0, dueMs: 0 };
     return frames;
   }
 
@@ -120,7 +127,13 @@ export class Outlet {
 
   #keepAlive(): void {
     const frames: Frame[] = [];
-    if (this.#quiet) this.#writer.keepAlive(frames);
+    const silence = this.#silence;
+    silence.ms += this.#keepAliveMs / 2;
+    if (this.#quiet && silence.ms >= silence.dueMs) {
+      this.#writer.keepAlive(frames);
+      const { lateKeepAliveMs = 0 } = TRAITS[this.#input.client.protocol];
+      if (silence.ms >= LONG_SILENCE_MS) silence.dueMs = silence.ms + lateKeepAliveMs;
+    }
     this.#quiet = true;
     this.#send(frames);
   }

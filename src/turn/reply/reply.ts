@@ -14,10 +14,12 @@ import type { Consumer, Received } from "../../model/call.ts";
 import { CUT } from "../../model/read-reply.ts";
 import { TRAITS } from "../../protocols/traits.ts";
 import type { Target } from "../../providers/target.ts";
+import { withoutShownSearches } from "../../tools/search.ts";
 import type { ToolOutcome } from "../../tools/tool.ts";
 import { type Headers, header } from "../../wire/headers.ts";
 import { keepCompacted } from "../compaction.ts";
 import type { TurnContext } from "../context.ts";
+import { heldKey } from "../held-state.ts";
 import type { TurnRequest } from "../request.ts";
 import { Barrier } from "./barrier.ts";
 import { Handover } from "./handover.ts";
@@ -57,6 +59,10 @@ const newRound = (): Draft & { memoryIds: string[] } => ({
  * to a gateway tool on, until the turn has dealt with that. A reply that is not streamed is held throughout.
  */
 export class Reply implements Consumer<TurnRequest, Answer> {
+  /** The finished items that the client gets, in the form that it gets them. */
+  readonly shown: OutputItem[] = [];
+  /** The user's steering that this turn has taken up. */
+  readonly steering: Item[] = [];
   readonly #context: TurnContext;
   readonly #outlet: Outlet;
   readonly #trail: Trail;
@@ -67,6 +73,8 @@ export class Reply implements Consumer<TurnRequest, Answer> {
   #history: History;
   #attempt: Attempt | undefined;
   #round = newRound();
+  /** What gateway tools have for the client. It waits for the follow-up's content, which may then still fail over. */
+  readonly #traces: OutputItem[] = [];
 
   /** `added` are the splices that this turn puts into the client's history before its first call. */
   constructor(
@@ -80,11 +88,15 @@ export class Reply implements Consumer<TurnRequest, Answer> {
     this.#isGatewayCall = isGatewayCall;
     this.#trail = new Trail(context.transaction, context.keying, context.input.client.protocol);
     this.#barrier = new Barrier(context, outlet, this.#trail);
-    this.#history = applySplices(context.history, [...context.splices, ...added]);
+    this.#history = applySplices(withoutShownSearches(context.history, context.splices), [
+      ...context.splices,
+      ...added,
+    ]);
     this.#memorize = startMemorizing(context, context.config.memory.enabled);
     for (const { kind, insertions } of added) {
-      if (kind === "steering") for (const item of insertions.flatMap(({ items }) => items)) this.#memorize(item);
+      if (kind === "steering") this.steering.push(...insertions.flatMap(({ items }) => items));
     }
+    for (const item of this.steering) this.#memorize(item);
   }
 
   /** What the next model call gets: the client's history, its splices, and the reply so far. */
@@ -131,7 +143,8 @@ export class Reply implements Consumer<TurnRequest, Answer> {
     const round = this.#round;
     this.release();
     this.#trail.callsIn(round).forEach(({ callId }, index) => {
-      const { text, isError, memoryIds = [] } = outcomes[index] as ToolOutcome;
+      const { text, isError, memoryIds = [], shown } = outcomes[index] as ToolOutcome;
+      if (shown) this.#traces.push({ ...shown, id: mintToken() });
       round.memoryIds.push(...memoryIds);
       this.#trail.hide(
         { type: "tool_result", callId, parts: [{ type: "text", text }], isError: isError || undefined, spliced: true },
@@ -150,6 +163,7 @@ export class Reply implements Consumer<TurnRequest, Answer> {
   /** Adds a message that the next model call gets, and the client never does. */
   hide(message: Item, draft: Draft): void {
     this.#trail.hide(message, draft);
+    if (draft.kind === "steering") this.steering.push(message);
     this.#memorize(message);
   }
 
@@ -157,10 +171,7 @@ export class Reply implements Consumer<TurnRequest, Answer> {
   give(target: Target, item: OutputItem): void {
     this.#answeredBy(target, {});
     this.#outlet.answering(replyHeaders(target.issuer, {}));
-    this.#barrier.push([
-      { type: "item_start", index: 0, item },
-      { type: "item_end", index: 0, item },
-    ]);
+    this.#pushWhole(item);
   }
 
   /** Commits and sends what has been released, so that the client does not wait for it through a follow-up. */
@@ -173,6 +184,7 @@ export class Reply implements Consumer<TurnRequest, Answer> {
     const { transaction, run, calls } = this.#context;
     if (run !== undefined && end.stop !== "tool_calls" && end.stop !== "pause") transaction.endRun(run);
     calls.record.fields.stop = end.stop;
+    this.#showTraces();
     return this.#barrier.end(end);
   }
 
@@ -230,8 +242,21 @@ export class Reply implements Consumer<TurnRequest, Answer> {
     for (const { item, key } of attempt.handover.finished.splice(0)) {
       this.#noteValuesIn(attempt.received, item, key);
       this.#memorize(item, key);
+      this.shown.push(item);
     }
+    if (events.length > 0) this.#showTraces();
     this.#barrier.push(events);
+  }
+
+  #showTraces(): void {
+    for (let item = this.#traces.shift(); item !== undefined; item = this.#traces.shift()) this.#pushWhole(item);
+  }
+
+  #pushWhole(item: OutputItem): void {
+    this.#barrier.push([
+      { type: "item_start", index: 0, item },
+      { type: "item_end", index: 0, item },
+    ]);
   }
 
   #beginHandover(attempt: Attempt): Handover {
@@ -263,6 +288,7 @@ export class Reply implements Consumer<TurnRequest, Answer> {
     if (routing !== undefined && transaction.get(headerKey(routing))?.issuer.account !== issuer.account) {
       transaction.issue(headerKey(routing), { issuer });
     }
+    if (this.#context.input.client.held && attempt.start?.id) transaction.issue(heldKey(attempt.start.id), { issuer });
     // A file belongs to the first account that accepts it.
     for (const key of newFiles) transaction.issue(key, { issuer });
     if (withheld.length > 0 && run !== undefined) transaction.keepWithheld(scopeOf(issuer), withheld);

@@ -1,3 +1,4 @@
+import { descriptionsSchema } from "./descriptions.ts";
 import type { Dialect } from "./dialect.ts";
 import { memoryTermsSchema } from "./memory-terms.ts";
 import { movesSchema } from "./moves.ts";
@@ -18,6 +19,7 @@ const areas: readonly ((dialect: Dialect) => readonly string[])[] = [
   movesSchema,
   responsesSchema,
   memoryTermsSchema,
+  descriptionsSchema,
 ];
 
 export const version2 = (dialect: Dialect): string[] => areas.flatMap((area) => area(dialect));
