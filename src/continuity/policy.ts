@@ -1,6 +1,7 @@
 import type { Retention } from "../config/schema.ts";
 import type { Issuer } from "../conversation/issuer.ts";
 import type { Protocol } from "../conversation/items.ts";
+import { TRAITS } from "../protocols/traits.ts";
 import type { DecisionReason, ValueKind } from "../store/records/turn.ts";
 import { digest } from "../wire/digest.ts";
 
@@ -10,6 +11,8 @@ export interface Recipient {
   readonly native: boolean;
   readonly retention: Retention;
 }
+
+export const NO_RETENTION: Retention = { modelSwitch: false, accountSwitch: false };
 
 export const REASONING_KIND = {
   responses: "openai_reasoning",
@@ -62,6 +65,6 @@ export function judge(kind: ValueKind, from: Issuer, { issuer: to, native, reten
 
 /** Whom a withheld value stays withheld from. All of Anthropic's models read the same thinking, and so share a scope. */
 export function scopeOf({ provider, protocol, destination, model, account }: Issuer): string {
-  const parts = protocol === "messages" ? [destination, account] : [destination, account, provider, model];
+  const parts = TRAITS[protocol].sharesReasoning ? [destination, account] : [destination, account, provider, model];
   return digest(JSON.stringify([protocol, ...parts]));
 }
