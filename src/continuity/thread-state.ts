@@ -29,7 +29,7 @@ export class ThreadState {
   size = 1_000;
   /** Keys that nothing can issue a second time, so that another process cannot have changed their entries. */
   readonly #settled = new Set<string>();
-  readonly #withheld = new Map<string, Map<string, WithheldRow["reason"]>>();
+  readonly #withheld = new Map<string, ReadonlyMap<string, WithheldRow["reason"]>>();
 
   constructor(snapshot: ThreadSnapshot, now: number) {
     this.record = snapshot.record;
@@ -87,7 +87,9 @@ export class ThreadState {
       for (const { items } of added) this.size += items.length * 2;
     }
     // The store may have cut from a recall round what was forgotten while it ran.
-    const isNext = revision === this.record.revision + 1 && !added.some(({ kind }) => kind === "recall");
+    const isNext =
+      revision === this.record.revision + 1 &&
+      !added.some(({ kind, memoryIds }) => kind === "recall" || memoryIds?.length);
     const running = this.record.running && changes.endsRun !== this.record.runId;
     this.record = { ...this.record, running, revision: isNext ? revision : this.record.revision };
   }
@@ -98,10 +100,14 @@ export class ThreadState {
     this.size += BYTES_PER_KEY + (row.state?.length ?? 0);
   }
 
+  /** A scope's map is replaced and never changed, since replays are remembered under it. */
   #withhold(rows: readonly WithheldRow[]): void {
+    const copies = new Map<string, Map<string, WithheldRow["reason"]>>();
     for (const { scope, key, reason } of rows) {
-      const keys = this.#withheld.get(scope) ?? new Map();
-      if (!keys.has(key)) this.#withheld.set(scope, keys.set(key, reason));
+      if (this.withheldFrom(scope).has(key)) continue;
+      const keys = copies.get(scope) ?? new Map(this.withheldFrom(scope));
+      copies.set(scope, keys.set(key, reason));
+      this.#withheld.set(scope, keys);
     }
   }
 }

@@ -22,6 +22,10 @@ export const noChanges = (): Changes => ({
 const isEmpty = (changes: Changes) =>
   Object.values(changes).every((value) => value === undefined || (Array.isArray(value) && value.length === 0));
 
+const ledgerOf = (stored: Entries, staged?: Entries): Ledger => ({
+  get: (key) => staged?.get(key) ?? stored.get(key) ?? undefined,
+});
+const storedLedger = memoize((stored: Entries) => ledgerOf(stored));
 const listsLoadedInto = memoize((_: Entries) => new WeakSet<readonly string[]>());
 
 /** A turn's view of its thread: what is stored, under what the turn has staged. Nothing staged outlives a failed turn. */
@@ -51,9 +55,9 @@ export class Transaction implements Ledger {
     return this.#entries.get(key) ?? this.#found.get(key) ?? undefined;
   }
 
-  /** The same object for as long as `get` gives the same answers. */
-  get version(): object {
-    return this.#entries.size === 0 ? this.#found : {};
+  /** The ledger as it stands. It is the same object on every turn until an answer changes, so replays can be reused. */
+  snapshot(): Ledger {
+    return this.#entries.size === 0 ? storedLedger(this.#found) : ledgerOf(this.#found, new Map(this.#entries));
   }
 
   /** Makes `get` answer for these keys, and for the keys that their entries list. A list is loaded only once. */

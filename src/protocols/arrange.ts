@@ -1,7 +1,10 @@
 import { type Item, isFromModel, type ToolCall, type ToolResult, textMessage } from "../conversation/items.ts";
-import { itemSectionMemo, joined, LayeredMap } from "../conversation/sections.ts";
 import { amended } from "../memo/amended.ts";
+import { betweenSteps } from "../memo/between-steps.ts";
+import { LayeredMap } from "../memo/layered-map.ts";
+import { joined } from "../memo/lists.ts";
 import { memoize, memoizeWith } from "../memo/memoize.ts";
+import { cumulativePass, type Place } from "../memo/sections.ts";
 import { digest } from "../wire/digest.ts";
 
 /** The strictest of the providers' rules: OpenAI's Chat Completions takes 40 characters. */
@@ -10,10 +13,8 @@ const LEGAL_CALL_ID = /^[A-Za-z0-9_-]{1,40}$/;
 export interface Arrangement {
   /** True if the history is in the target's own protocol, where a step that is whole stays as the client wrote it. */
   readonly ownProtocol: boolean;
-  /** The ids that the target itself issued, by the ids that the client knows them under. */
+  /** The ids that the target itself issued, by the ids that the client knows them under. It must never change. */
   readonly issuedCallIds: Pick<ReadonlyMap<string, string>, "get">;
-  /** What those ids depend on. */
-  readonly basis: readonly unknown[];
 }
 
 interface Section {
@@ -52,16 +53,16 @@ const strayResult = memoize((result: ToolResult): Item => {
   return { ...label, parts: [...label.parts, ...result.parts.filter((part) => part.type !== "tool_reference")] };
 });
 
-const arrangedSections = itemSectionMemo<Section>({ cumulative: true });
+const arrangeSections = cumulativePass(betweenSteps, (items, arrangement: Arrangement, { previous }: Place<Section>) =>
+  arrangeSection(items, arrangement, previous),
+);
 
 /**
  * Makes a history one that every provider accepts: each call has a legal, unique id and one result, and the results of a
  * step follow it at once, in the order of its calls. Otherwise one bad item would fail every later turn of its thread.
  */
 export function arrange(items: readonly Item[], arrangement: Arrangement): Item[] {
-  const sections = arrangedSections(items, [arrangement.ownProtocol, ...arrangement.basis], (section, _, previous) =>
-    arrangeSection(section, arrangement, previous),
-  );
+  const sections = arrangeSections(items, arrangement);
   // A result may have come so late that its call is in an earlier section.
   const unanswered = sections.findIndex(({ lacksResult }) => lacksResult);
   const hasLateResult = unanswered >= 0 && sections.slice(unanswered + 1).some(({ hasStray }) => hasStray);

@@ -37,7 +37,7 @@ export async function countTokens(
   if (target?.codec.counter === undefined) return estimateTokens(client.request);
 
   const ownProtocol = target.codec.protocol === client.protocol;
-  const items = arrange(client.request.items.filter(isPlain), { ownProtocol, issuedCallIds: new Map(), basis: [] });
+  const items = arrange(client.request.items.filter(isPlain), { ownProtocol, issuedCallIds: new Map() });
   const context = {
     clientProtocol: client.protocol,
     clientHeaders: withoutRouting(caller.headers),

@@ -1,6 +1,6 @@
 import { suspectsOf } from "../continuity/decisions.ts";
 import { type History, openingOf } from "../continuity/keys.ts";
-import { scopeOf } from "../continuity/policy.ts";
+import { NO_RETENTION, scopeOf } from "../continuity/policy.ts";
 import { Replay } from "../continuity/replay.ts";
 import { applySplices, endOf, type Splice } from "../continuity/splices.ts";
 import { declaredThread } from "../continuity/thread-id.ts";
@@ -17,8 +17,6 @@ import type { Target } from "../providers/target.ts";
 import { offersTools } from "../tools/offer.ts";
 import { digest } from "../wire/digest.ts";
 import type { TurnContext } from "./context.ts";
-
-const NO_RETENTION = { modelSwitch: false, accountSwitch: false };
 
 /** A turn's history as one target may have it. */
 export interface Fitted {
@@ -55,7 +53,7 @@ export function fitHistory(context: TurnContext, target: Target, given: History)
     history,
     headers: input.caller.headers,
     clientProtocol: protocol,
-    ledger: transaction,
+    ledger: transaction.snapshot(),
     recipient: { issuer, native, retention },
     withheld: transaction.withheldFrom(scopeOf(issuer)),
     unbound: hints.purpose !== "turn" && protocol !== issuer.protocol && !offersTools(request),
@@ -79,7 +77,7 @@ export function encodeRequest(
   const { request, toolbox, losses } = adapt(
     {
       ...client.request,
-      items: arrange(replay.items, { ownProtocol, issuedCallIds: replay.issuedCallIds, basis: replay.basis }),
+      items: arrange(replay.items, { ownProtocol, issuedCallIds: replay.issuedCallIds }),
       settings: { ...settings, cacheKey: settings.cacheKey ?? cacheKeyOf(context) },
     },
     codec,
