@@ -11,10 +11,18 @@ export type { RecallLimits, StopReason };
 export interface RecallOptions {
   readonly store: Pick<
     Store,
-    "searchMemories" | "fetchMemories" | "threadMemories" | "recentThreads" | "listNotes" | "fetchNotes"
+    | "searchMemories"
+    | "memoryProjects"
+    | "fetchMemories"
+    | "threadMemories"
+    | "recentThreads"
+    | "listNotes"
+    | "fetchNotes"
   >;
   readonly limits?: RecallLimits;
-  readonly scope: { readonly tenant: string; readonly project: string | null; readonly thread: string };
+  readonly scope: MemoryScope & { readonly project: string | null; readonly thread: string };
+  /** Whether another project's memories may go into this thread. All may, if absent. */
+  readonly mayShow?: (project: string | null) => boolean;
   readonly now: () => number;
 }
 
@@ -93,7 +101,8 @@ function report({ excerpts, note, isError = false }: Findings, budget: RecallBud
   return { text: lines.filter(Boolean).join("\n"), isError, memoryIds: shown.map((excerpt) => excerpt.id) };
 }
 
-function find(request: RecallRequest, options: RecallOptions, itemsLeft: number): Promise<Findings> {
+async function find(request: RecallRequest, given: RecallOptions, itemsLeft: number): Promise<Findings> {
+  const options = request.scope === "all" ? await withShownProjects(given) : given;
   if (request.action === "read") return read(request, options);
   const page = { ...request, limit: Math.min(request.limit, itemsLeft) };
   switch (page.action) {
@@ -193,8 +202,14 @@ function excerptOf(memory: Memory, { scope }: RecallOptions, content: object): E
   return { id: memory.id, line };
 }
 
-function narrow({ scope: { tenant, project, thread } }: RecallOptions, scope: RecallScope): MemoryScope {
-  if (scope === "all") return { tenant };
+async function withShownProjects(options: RecallOptions): Promise<RecallOptions> {
+  const { store, scope, mayShow } = options;
+  if (mayShow === undefined) return options;
+  return { ...options, scope: { ...scope, projects: (await store.memoryProjects(scope)).filter(mayShow) } };
+}
+
+function narrow({ scope: { tenant, project, thread, projects } }: RecallOptions, scope: RecallScope): MemoryScope {
+  if (scope === "all") return { tenant, projects };
   // Threads whose project is unknown have nothing to do with each other.
   return scope === "project" && project !== null ? { tenant, project } : { tenant, thread };
 }

@@ -1,5 +1,6 @@
 import { createRecallSession } from "../memory/recall.ts";
 import { RECALL_TOOL } from "../memory/recall-tool.ts";
+import { mayRecall } from "../routing/permit.ts";
 import type { GatewayTool, ToolOutcome } from "./tool.ts";
 
 const TURNED_OFF: ToolOutcome = { text: "Memory is turned off. Do not call recall again.", isError: true };
@@ -9,9 +10,12 @@ export const recall: GatewayTool = {
   definition: RECALL_TOOL,
   cause: "recall",
   isOffered: ({ memory }) => memory.enabled,
-  start({ config: { memory }, store, thread, record, now }) {
+  start({ config, store, thread, record, now }) {
+    const { memory } = config;
     const scope = { tenant: thread.tenant, thread: thread.id, project: thread.project };
-    const session = createRecallSession({ store, limits: memory.budget, scope, now });
+    const mayShow =
+      config.projects.length === 0 ? undefined : (from: string | null) => mayRecall(config, from, thread.project);
+    const session = createRecallSession({ store, limits: memory.budget, scope, mayShow, now });
     return {
       run: async (call, signal) => (memory.enabled ? session.run(String(call.input), signal) : TURNED_OFF),
       allowance: {

@@ -23,12 +23,12 @@ export function storableScope({ tenant, project, thread }: MemoryScope): MemoryS
 
 export function inScope(scope: MemoryScope, table = "memories"): { condition: string; values: SqlValue[] } {
   const fields = Object.entries(storableScope(scope)).filter(([, value]) => value !== undefined);
-  return {
-    condition: fields
-      .map(([column, value]) => `${table}.${column} ${value === null ? "IS NULL" : "= ?"}`)
-      .join(" AND "),
-    values: fields.flatMap(([, value]) => value ?? []),
-  };
+  const conditions = fields.map(([column, value]) => `${table}.${column} ${value === null ? "IS NULL" : "= ?"}`);
+  // No project has the empty name, so that can stand for none.
+  const shown = scope.projects?.map((project) => project ?? "") ?? [];
+  if (scope.projects)
+    conditions.push(shown.length > 0 ? `COALESCE(${table}.project, '') IN (${placeholders(shown)})` : "FALSE");
+  return { condition: conditions.join(" AND "), values: [...fields.flatMap(([, value]) => value ?? []), ...shown] };
 }
 
 export const placeholders = (values: readonly unknown[]): string => values.map(() => "?").join(", ");

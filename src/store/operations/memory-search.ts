@@ -65,6 +65,14 @@ export const memoryStats = scan((sql, { tenant }: { tenant: string }) =>
   ),
 );
 
+export const memoryProjects = scan(async (sql, { tenant }: { tenant: string }) => {
+  const rows = await sql.all<{ project: string | null }>(
+    "SELECT DISTINCT project FROM memories WHERE tenant = ? UNION SELECT project FROM notes WHERE tenant = ?",
+    [tenant, tenant],
+  );
+  return rows.map(({ project }) => project);
+});
+
 async function countMemories(sql: Sql, scope: MemoryScope): Promise<number> {
   const { condition, values } = inScope(scope);
   const [row] = await sql.all<{ total: number }>(`SELECT COUNT(*) AS total FROM memories WHERE ${condition}`, values);
@@ -73,7 +81,11 @@ async function countMemories(sql: Sql, scope: MemoryScope): Promise<number> {
 
 /** Terms hold only letters, digits and underscores, so quoting them is all the escaping that either syntax needs. */
 async function holdersOf(sql: Sql, scope: MemoryScope, term: string): Promise<number[]> {
-  const within = scopeTerm(storableScope(scope));
+  // Projects that may not be shown are left out here, or their matches would crowd the others off the shortlist.
+  const { tenant, thread, projects } = scope;
+  const scopes = projects && thread === undefined ? projects.map((project) => ({ tenant, project })) : [scope];
+  const within = scopes.map((one) => scopeTerm(storableScope(one)));
+  if (within.length === 0) return [];
   // One JSON array instead of a row for each id, which would cost several times as much to read.
   const [row] =
     sql.dialect === "sqlite"
@@ -81,13 +93,13 @@ async function holdersOf(sql: Sql, scope: MemoryScope, term: string): Promise<nu
           `SELECT json_group_array(rowid) AS ids FROM (
              SELECT rowid FROM memory_index WHERE memory_index MATCH ? ORDER BY rowid DESC LIMIT ${MAX_POSTINGS}
            )`,
-          [`"${within}" AND "${term}"`],
+          [`("${within.join('" OR "')}") AND "${term}"`],
         )
       : await sql.all<{ ids: string | null }>(
           `WITH holders AS MATERIALIZED (SELECT id FROM memories WHERE terms @@ CAST(? AS tsquery))
            SELECT CAST(json_agg(id) AS TEXT) AS ids
            FROM (SELECT id FROM holders ORDER BY id DESC LIMIT ${MAX_POSTINGS}) AS newest`,
-          [`'${within}' & '${term}'`],
+          [`('${within.join("' | '")}') & '${term}'`],
         );
   return JSON.parse(row?.ids ?? "[]");
 }

@@ -1,5 +1,5 @@
 export { importMemories, setNoStore } from "./memory-capture.ts";
 export { forgetMemories, listMemoryIds, pruneMemories } from "./memory-forget.ts";
-export { fetchMemories, memoryStats, searchMemories } from "./memory-search.ts";
+export { fetchMemories, memoryProjects, memoryStats, searchMemories } from "./memory-search.ts";
 export { indexMemories } from "./memory-terms.ts";
 export { eraseTraces, findTraces } from "./traces.ts";

@@ -28,6 +28,8 @@ export interface MemoryScope {
   /** Null for the memories that have none. */
   readonly project?: string | null | undefined;
   readonly thread?: string | undefined;
+  /** The only projects that may be shown; any, if absent. */
+  readonly projects?: readonly (string | null)[] | undefined;
 }
 
 export interface ProjectMemoryStats {
