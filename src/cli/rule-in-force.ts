@@ -1,0 +1,11 @@
+import type { ProjectView } from "../server/api/projects.ts";
+
+/** A project rule in one sentence. */
+export function describeRule({ name, allow, memory, routes }: ProjectView): string {
+  const terms = [
+    allow === undefined ? "any model" : `only ${allow.join(", ") || "no model at all"}`,
+    ...(memory === "private" ? ["memories stay in their project"] : []),
+    ...Object.entries(routes).map(([route, model]) => `${route} goes to ${model}`),
+  ];
+  return `The rule for ${name}: ${terms.join("; ")}.`;
+}
