@@ -100,3 +100,8 @@ function comparable(path: string): string {
   const normal = posix.normalize(`${isWindows ? path.replaceAll("\\", "/") : path}/`).normalize("NFC");
   return isWindows || IGNORES_CASE ? normal.toLowerCase() : normal;
 }
+
+/** Whether any project has a model for the job. Whether this one has is for the job's plan to say. */
+export function hasRoute(config: Rules & Pick<Config, "routes">, job: keyof Config["routes"]): boolean {
+  return config.routes[job] !== undefined || config.projects.some(({ routes }) => routes?.[job] !== undefined);
+}

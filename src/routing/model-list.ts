@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { hasRoute } from "../config/projects.ts";
 import type { Config, ProviderConfig } from "../config/schema.ts";
 import type { Protocol } from "../conversation/items.ts";
 import { codexCatalogue } from "../protocols/responses/catalogue.ts";
@@ -14,7 +15,7 @@ import { isOfficial, vendorOf } from "../providers/vendors.ts";
 import type { PoolRecords } from "../store/records/accounts.ts";
 import type { Headers } from "../wire/headers.ts";
 import type { Fields } from "../wire/unknown.ts";
-import { isAllowed, modelsOf, namedRoute, nameOf, type Route, resolveName } from "./names.ts";
+import { isAllowed, type ModelRoute, modelsOf, namedRoute, nameOf, type Route, resolveName } from "./names.ts";
 import { forwardsLogin, loginsOf, type Pools } from "./pools.ts";
 
 const ASK_MS = 2000;
@@ -45,6 +46,8 @@ export interface ModelDescription extends ModelTraits {
   readonly provider: string;
   readonly model: string;
   readonly protocol: Protocol;
+  /** Whether Claude Code's auto mode gets verdicts on every target. */
+  readonly checksCalls: boolean;
 }
 
 export interface ListQuery {
@@ -92,7 +95,11 @@ export class ModelList {
     // An agent is about to start on it, and must know the window that it will really get.
     await this.#servers.about(first.provider, first.model, { load: true });
     const { protocol } = vendorOf(endpointOf(first.provider, first.model));
-    return { provider: first.provider.name, model: first.model, protocol, ...(await this.#traitsOf(config, route)) };
+    const isClaude = ({ provider, model }: ModelRoute) =>
+      model.includes("claude") && vendorOf(endpointOf(provider, model)).protocol === "messages";
+    const checksCalls = config.routes.safety !== undefined || modelsOf(route).every(isClaude);
+    const traits = await this.#traitsOf(config, route);
+    return { provider: first.provider.name, model: first.model, protocol, checksCalls, ...traits };
   }
 
   /** Those that providers have listed so far. It asks nobody. */
@@ -159,7 +166,7 @@ export class ModelList {
     return {
       contextWindow: smallest(all.map((facts) => facts.contextWindow)),
       maxOutputTokens: smallest(all.map((facts) => facts.maxOutputTokens)),
-      images: config.routes.vision !== undefined || all.some((facts) => facts.images !== false),
+      images: hasRoute(config, "vision") || all.some((facts) => facts.images !== false),
       // A later target is sent the nearest effort that it has.
       reasoning: all[0]?.reasoning,
       efforts: all[0]?.efforts,

@@ -1,3 +1,4 @@
+import { hasRoute } from "../config/projects.ts";
 import type { History } from "../continuity/keys.ts";
 import type { Splice } from "../continuity/splices.ts";
 import { failureOf } from "../conversation/failure.ts";
@@ -38,7 +39,7 @@ export const search: GatewayTool = {
     description: "Searches the web. Returns what the pages say, and their addresses. Cite the addresses that you use.",
     schema: RawJson.of(JSON.stringify(SCHEMA)),
   },
-  isOffered: ({ routes }) => routes.search !== undefined,
+  isOffered: (config) => hasRoute(config, "search"),
   start({ lend, request, headers = {} }) {
     const limits = (request && hostedSearchIn(request)) ?? { kind: "web_search" };
     let left = limits.maxUses ?? MOST_SEARCHES;

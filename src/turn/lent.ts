@@ -1,3 +1,4 @@
+import { hasRoute } from "../config/projects.ts";
 import type { End } from "../conversation/events.ts";
 import { type Item, textOf } from "../conversation/items.ts";
 import { memoize } from "../memo/memoize.ts";
@@ -17,7 +18,7 @@ import type { TurnRequest } from "./request.ts";
 /** The items with their images described, if the target cannot see and the user has named a model that can. */
 export function seenBy({ codec }: Target, items: readonly Item[], context: TurnContext) {
   const { config, store, transaction, lend, input, calls } = context;
-  if (codec.capabilities.images || config.routes.vision === undefined) return undefined;
+  if (codec.capabilities.images || !hasRoute(config, "vision")) return undefined;
   const thread = { ...transaction.key, epoch: transaction.state.record.epoch };
   return withDescriptions(items, { store, thread, lend, headers: input.caller.headers, signal: calls.signal });
 }

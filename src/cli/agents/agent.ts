@@ -20,6 +20,8 @@ export interface ListedModel {
 export interface ChosenModel extends ListedModel {
   provider: string;
   protocol: string;
+  /** Whether Claude Code's auto mode gets verdicts on it. */
+  checksCalls?: boolean;
 }
 
 /** What an agent needs to know in order to work through the gateway. */

@@ -4,6 +4,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { launchPath } from "../../config/launch.ts";
 import { NO_LOGIN } from "../../providers/credentials.ts";
 import { isLoopback } from "../../server/access/origin.ts";
+import { notify } from "../output.ts";
 import { type ConfigurableAgent, type Connection, KEY_HEADER, type Plan, PROJECT_HEADER } from "./agent.ts";
 import { askAgent, findOption, isInstalled } from "./agent-process.ts";
 import { STRICT_JSON } from "./formats.ts";
@@ -42,6 +43,7 @@ export const claude: ConfigurableAgent = {
    * reads just the last `--settings`, so ours are laid over the user's. They go in a file since they may hold a key.
    */
   launch(connection, args, scratch) {
+    warnOfAutoMode(connection, args);
     const option = findOption(args, ["--settings"]);
     const given = option ? readGivenSettings(option.value, scratch) : {};
     const own = ownSettings();
@@ -66,6 +68,19 @@ export const claude: ConfigurableAgent = {
 function sessionsIn(projects: string): Set<string> {
   const files = existsSync(projects) ? readdirSync(projects, { recursive: true, encoding: "utf8" }) : [];
   return new Set(files.filter((file) => file.endsWith(".jsonl")).map((file) => basename(file, ".jsonl")));
+}
+
+/** Auto mode is the default, except with `--print`. */
+function warnOfAutoMode({ model }: Connection, args: string[]): void {
+  const prints = args.includes("-p") || args.includes("--print");
+  const chosen =
+    findOption(args, ["--permission-mode"])?.value ?? textAt(ownSettings(), ["permissions", "defaultMode"]);
+  const isAuto = chosen === undefined ? !prints : chosen === "auto";
+  if (!isAuto || model?.checksCalls !== false || args.includes("--dangerously-skip-permissions")) return;
+  notify(
+    `Auto mode's safety check comes only with Claude. On ${model.id}, Claude Code will ${prints ? "deny" : "ask you about"} ` +
+      "each action that needs it. To have a model judge them: `throughline routes set safety MODEL`.",
+  );
 }
 
 function ownSettings(): Document {

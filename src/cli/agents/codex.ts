@@ -87,6 +87,8 @@ function plan(
     base_url: `${url}${launchPath({ ...launch, retries })}/v1`,
     wire_api: "responses",
     requires_openai_auth: usesLogin,
+    // Without this, a model that declares no hosted search gets no search at all.
+    supports_standalone_web_search: true,
     ...(retries && { stream_max_retries: retries }),
     ...(project && { http_headers: { [PROJECT_HEADER]: project } }),
     ...keySettings(connection, isLaunch),
