@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import type { ThreadDescription } from "../../src/inbox/thread-views.ts";
 import { call, Problem } from "../api.ts";
 import { type Closing, Dialog } from "../components/dialog.tsx";
 import { Field, type Submit } from "../components/form.tsx";
@@ -6,7 +7,6 @@ import { Card } from "../components/frame.tsx";
 import { When } from "../components/notices.tsx";
 import { useModelChoices } from "../providers/models.ts";
 import { t } from "../text/index.ts";
-import type { ThreadDescription } from "./views.ts";
 
 export function MoveDialog(props: Closing & { movedTo: string | null; path: string; onChange(): Promise<void> }) {
   const { suggestions } = useModelChoices();
@@ -33,7 +33,7 @@ export function MoveDialog(props: Closing & { movedTo: string | null; path: stri
   );
 }
 
-export function Moves({ moves = [] }: Pick<ThreadDescription, "moves">) {
+export function Moves({ moves }: Pick<ThreadDescription, "moves">) {
   if (moves.length === 0) return null;
   return (
     <Card title={t.threads.moves}>

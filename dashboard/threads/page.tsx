@@ -1,3 +1,4 @@
+import type { ThreadView } from "../../src/inbox/thread-views.ts";
 import { PageHeader } from "../components/frame.tsx";
 import { Chips, Filter, FollowSwitch, PAGE_SIZE, SearchBox, StillList } from "../components/list.tsx";
 import { ProjectFilter, ProjectName } from "../components/names.tsx";
@@ -6,7 +7,6 @@ import { type Column, Table } from "../components/table.tsx";
 import { NONE, upcoming } from "../format.ts";
 import { linkTo, pick, queryString, useRoute } from "../route.ts";
 import { t } from "../text/index.ts";
-import type { ThreadView } from "./views.ts";
 
 export type ThreadList = { threads: ThreadView[]; next?: string };
 

@@ -1,3 +1,4 @@
+import type { ThreadDescription } from "../../src/inbox/thread-views.ts";
 import type { TurnRecord } from "../../src/store/records/turn.ts";
 import type { UsageReport } from "../../src/store/records/usage.ts";
 import { call, useResource } from "../api.ts";
@@ -14,7 +15,6 @@ import { type TurnList, TurnOrder } from "../turns/page.tsx";
 import { Inbox } from "./inbox.tsx";
 import { MoveDialog, Moves } from "./move.tsx";
 import { Timeline } from "./timeline.tsx";
-import type { ThreadDescription } from "./views.ts";
 import { describeWait } from "./waiting.tsx";
 
 const REFRESH_MS = 1_500;

@@ -1,10 +1,10 @@
+import type { ThreadView } from "../../src/inbox/thread-views.ts";
 import { useResource } from "../api.ts";
 import { Card } from "../components/frame.tsx";
 import { upcoming } from "../format.ts";
 import { linkTo } from "../route.ts";
 import { t } from "../text/index.ts";
 import type { ThreadList } from "./page.tsx";
-import type { ThreadView } from "./views.ts";
 
 export function describeWait({ until, reason, target }: NonNullable<ThreadView["waiting"]>): string {
   return t.threads.waitingFor(upcoming(until), target, t.failures[reason]);

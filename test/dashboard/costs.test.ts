@@ -9,7 +9,7 @@ describeInChromium("where the money went", () => {
   // New York's clocks go forward on 8 March.
   const NOW = Date.parse("2026-03-11T09:40Z");
 
-  test.each(["America/New_York", "Asia/Kathmandu", "Pacific/Auckland"])(
+  test.each(["America/New_York", "Asia/Colombo", "Pacific/Chatham"])(
     "the page and `usage` give the same figures in %s",
     async (zone) => {
       const gateway = await startGateway({ providers: {} }, { now: () => NOW });

@@ -11,25 +11,35 @@ const INSTRUCTIONS = "You are a simulated coding agent, playing a part in a demo
 const OUTPUT_LINE = "(simulated output of the command)\n";
 const MAX_STEPS = 12;
 
-const TOOLS = [
-  {
-    type: "function",
-    function: {
-      name: DEMO_TOOL,
-      description: "Pretends to run a command.",
-      parameters: { type: "object", properties: { command: { type: "string" } }, required: ["command"] },
-    },
+const tool = (name: string) => ({
+  type: "function",
+  function: {
+    name,
+    description: "Pretends to run a command.",
+    parameters: { type: "object", properties: { command: { type: "string" } }, required: ["command"] },
   },
-];
+});
+
+const instructions = (branch: string) => ({ role: "system", content: `Current branch: ${branch}\n${INSTRUCTIONS}` });
+
+export interface Stage {
+  readonly gateway: GatewayClient;
+  readonly signal: AbortSignal;
+  pause(ms: number): void;
+}
 
 /** Plays a story through the gateway's own routes, as a Chat Completions client. */
-export async function playStory(gateway: GatewayClient, story: Story, thread: string, signal: AbortSignal) {
+export async function playStory({ gateway, signal, pause }: Stage, story: Story, thread: string) {
   const headers = { "x-throughline-thread": thread, "x-throughline-project": story.project };
-  const messages: object[] = [{ role: "system", content: INSTRUCTIONS }];
-  for (const { model, prompt, steer } of story.runs) {
+  const messages: object[] = [instructions("main")];
+  const tools = [tool(DEMO_TOOL)];
+  for (const { model, prompt, steer, pauseMinutes = 0, newTool, branch } of story.runs) {
+    pause(pauseMinutes * 60_000);
+    if (newTool) tools.push(tool(newTool));
+    if (branch) messages[0] = instructions(branch);
     messages.push({ role: "user", content: prompt });
     for (let step = 1; step <= MAX_STEPS; step++) {
-      const body = { model, messages, tools: TOOLS, reasoning_effort: "medium" };
+      const body = { model, messages, tools, reasoning_effort: "medium" };
       const reply = await gateway.call<Completion>("POST", "/v1/chat/completions", { body, headers, signal });
       const { message } = reply.choices[0];
       messages.push(message);

@@ -3,17 +3,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Home, openHome, VERSION } from "../../config/home.ts";
 import type { GatewayNode } from "../../server/node.ts";
 import { HOUR_MS } from "../../store/records/usage.ts";
-import { findGateway, type GatewayClient, requireGateway } from "../gateway-client.ts";
+import { findGateway, requireGateway } from "../gateway-client.ts";
 import { signInLink } from "../observe/dashboard.ts";
 import { notify } from "../output.ts";
 import { serve } from "../serve.ts";
-import { playStory } from "./agent.ts";
+import { playStory, type Stage } from "./agent.ts";
 import { locateDemoHome } from "./home.ts";
 import { startDemoProviders } from "./providers.ts";
 import { STORIES } from "./stories.ts";
 
 /** How many hours ago each story of the past was played, so that the charts have something to show at once. */
-const PAST = [22, 21, 19, 18, 16, 14, 12.1, 12, 10, 8, 7, 5, 4, 2, 1];
+const PAST = [23, 22, 21, 19, 18, 16, 14, 13, 12, 11, 9, 8, 7, 5, 4, 2, 0.03, 0.02];
 const LIVE_STORIES = 200;
 const PAUSE_MS = 6_000;
 
@@ -25,7 +25,7 @@ export async function serveDemo(options: { host: string; port: number }): Promis
   const empty = () => rmSync(home.dir, { recursive: true, force: true });
   const stopped = new AbortController();
   const clock = new DemoClock();
-  const providers = await startDemoProviders(() => clock.pass(500 + 1_500 * Math.random()));
+  const providers = await startDemoProviders(clock.now, () => clock.pass(500 + 1_500 * Math.random()));
   try {
     empty();
     notify("Simulating a day of traffic…");
@@ -35,7 +35,7 @@ export async function serveDemo(options: { host: string; port: number }): Promis
     await serve({ ...options, home: home.dir, env, now: clock.now, demo: true }, async (node) => {
       await providers.addAccounts(node.services.routing);
       const gateway = await requireGateway(home);
-      const play = storyteller(gateway, stopped.signal);
+      const play = storyteller({ gateway, signal: stopped.signal, pause: (ms) => clock.skip(ms) });
       for (const hours of PAST) await clock.ago(hours * HOUR_MS, play);
       void playLive(play, stopped.signal);
       return banner(node, home, await signInLink(gateway));
@@ -54,8 +54,13 @@ class DemoClock {
   readonly now = () => Date.now() - this.#behindMs;
 
   async pass(ms: number): Promise<void> {
-    if (this.#behindMs > 0) this.#behindMs -= Math.round(ms);
+    if (this.#behindMs > 0) this.skip(ms);
     else await sleep(ms, undefined, { ref: false });
+  }
+
+  /** It never runs ahead of the real time. */
+  skip(ms: number): void {
+    this.#behindMs = Math.max(0, this.#behindMs - Math.round(ms));
   }
 
   async ago(ms: number, work: () => Promise<void>): Promise<void> {
@@ -66,13 +71,13 @@ class DemoClock {
 }
 
 /** Each call plays the next story, in a new thread. One may fail, since a visitor can change the providers. */
-function storyteller(gateway: GatewayClient, signal: AbortSignal): () => Promise<void> {
+function storyteller(stage: Stage): () => Promise<void> {
   let played = 0;
   return async () => {
     const story = STORIES[played++ % STORIES.length];
     if (story === undefined) return;
-    await playStory(gateway, story, `demo-${played}`, signal).catch((error: Error) => {
-      if (!signal.aborted) notify(`A simulated agent stopped: ${error.message}`);
+    await playStory(stage, story, `demo-${played}`).catch((error: Error) => {
+      if (!stage.signal.aborted) notify(`A simulated agent stopped: ${error.message}`);
     });
   };
 }

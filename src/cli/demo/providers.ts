@@ -1,11 +1,12 @@
 import type { ConfigInput } from "../../config/schema.ts";
 import type { Routing } from "../../routing/routing.ts";
 import { defaultScript, type Reply, type SimulatorType, startSimulator, type View } from "../../simulator/index.ts";
-import { CHATGPT, CLAUDE, COMBO, GEMINI, GPT, STORIES } from "./stories.ts";
+import { CHATGPT, CLAUDE, CLIENT_WORK, COMBO, GEMINI, GPT, IN_HOUSE, KIMI, PLAN_FIRST, STORIES } from "./stories.ts";
 
 /** Only the demo's own agent offers this tool, so a real client is never asked to run anything. */
 export const DEMO_TOOL = "demo_shell";
 
+const CACHE_MS = 5 * 60_000;
 const RUNS = STORIES.flatMap(({ runs }) => runs);
 
 export interface DemoProviders {
@@ -16,11 +17,15 @@ export interface DemoProviders {
 }
 
 /** `think` is awaited before each reply to the demo's own agent. */
-export async function startDemoProviders(think: () => Promise<void>): Promise<DemoProviders> {
+export async function startDemoProviders(now: () => number, think: () => Promise<void>): Promise<DemoProviders> {
+  let lastCallAt = 0;
   async function script(view: View): Promise<Reply> {
     if (!view.tools.some(({ name }) => name === DEMO_TOOL)) return defaultScript(view);
     await think();
-    return nextStep(view);
+    // A simulator's cache never expires by itself.
+    const usage = now() - lastCallAt > CACHE_MS ? { cacheRead: 0 } : undefined;
+    lastCallAt = now();
+    return { ...nextStep(view), usage };
   }
   const start = (type: SimulatorType, target: string) =>
     startSimulator({ type, script, keepRequests: 0, models: target.split("/").slice(1) });
@@ -28,6 +33,8 @@ export async function startDemoProviders(think: () => Promise<void>): Promise<De
   const anthropic = await start("anthropic", CLAUDE);
   const google = await start("gemini", GEMINI);
   const chatgpt = await start("chatgpt", CHATGPT);
+  const kimi = await start("chat", KIMI);
+  const inHouse = await start("chat", IN_HOUSE);
   return {
     config: {
       providers: {
@@ -35,8 +42,14 @@ export async function startDemoProviders(think: () => Promise<void>): Promise<De
         openai: { type: "openai", baseUrl: openai.baseUrl, apiKey: "simulated-key-1" },
         anthropic: { type: "anthropic", baseUrl: anthropic.baseUrl, apiKey: "simulated-key-2", dailyCapUsd: 20 },
         google: { type: "gemini", baseUrl: google.baseUrl, apiKey: "simulated-key-3" },
+        kimi: { type: "chat", baseUrl: kimi.baseUrl, apiKey: "simulated-key-4" },
+        "in-house": { type: "chat", baseUrl: inHouse.baseUrl },
       },
-      combos: { [COMBO]: { strategy: "failover", targets: [GPT, CLAUDE, GEMINI] } },
+      combos: {
+        [COMBO]: { strategy: "failover", targets: [GPT, CLAUDE, GEMINI] },
+        [PLAN_FIRST]: { targets: [KIMI, CLAUDE], return: true },
+      },
+      projects: { [CLIENT_WORK]: { allow: ["anthropic/*", "in-house/*"], memory: "private" } },
       routes: { default: COMBO },
       memory: { enabled: true },
     },
@@ -46,15 +59,15 @@ export async function startDemoProviders(think: () => Promise<void>): Promise<De
         await routing.addAccount({ provider: "chatgpt", id }, id, { accessToken, refreshToken });
       }
     },
-    close: () => Promise.all([openai, anthropic, google, chatgpt].map((simulator) => simulator.close())),
+    close: () => Promise.all([openai, anthropic, google, chatgpt, kimi, inHouse].map((simulator) => simulator.close())),
   };
 }
 
-function nextStep(view: View): Reply {
+function nextStep(view: View): Exclude<Reply, string> {
   const runOf = (text: string) => RUNS.find(({ prompt }) => text.includes(prompt));
   const start = view.history.findLastIndex(({ role, text }) => role === "user" && runOf(text));
   const run = runOf(view.history[start]?.text ?? "");
-  if (run === undefined) return "Done.";
+  if (run === undefined) return { text: "Done." };
   const calls = view.history.slice(start).flatMap((entry) => entry.calls);
   if (run.recall && calls.length === 0 && view.tools.some(({ name }) => name === "recall")) {
     return { calls: [{ name: "recall", args: { query: run.recall, limit: 3 } }] };
@@ -62,5 +75,5 @@ function nextStep(view: View): Reply {
   const done = calls.filter(({ name }) => name === DEMO_TOOL).length;
   if (run.outage && done > 0 && view.model.startsWith(run.outage.models)) return { fault: run.outage.fault };
   const command = run.commands[done];
-  return command === undefined ? run.answer : { calls: [{ name: DEMO_TOOL, args: { command } }] };
+  return command === undefined ? { text: run.answer } : { calls: [{ name: DEMO_TOOL, args: { command } }] };
 }

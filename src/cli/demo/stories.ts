@@ -11,6 +11,12 @@ export interface Run {
   readonly recall?: string;
   /** Posted to the inbox after the first command. */
   readonly steer?: string;
+  /** How long the user is away before this prompt. */
+  readonly pauseMinutes?: number;
+  /** A tool that the client offers from this prompt on, as when an MCP server connects. */
+  readonly newTool?: string;
+  /** The branch that the client's instructions name from this prompt on. */
+  readonly branch?: string;
   /** What happens to the models whose names start so, after the first command. */
   readonly outage?: { readonly models: string; readonly fault: Fault };
 }
@@ -25,11 +31,18 @@ export const CLAUDE = "anthropic/claude-sonnet-4-5";
 export const GEMINI = "google/gemini-3-pro-preview";
 export const CHATGPT = "chatgpt/gpt-5";
 const CHATGPT_CODEX = "chatgpt/gpt-5-codex";
+export const KIMI = "kimi/kimi-k2-thinking";
+export const IN_HOUSE = "in-house/qwen3-coder-30b";
 export const COMBO = "smart";
+export const PLAN_FIRST = "plan-first";
+
+const SHOP = "demo-shop";
+const DOCS = "demo-docs";
+export const CLIENT_WORK = "demo-client-portal";
 
 export const STORIES: readonly Story[] = [
   {
-    project: "demo-shop",
+    project: SHOP,
     runs: [
       {
         model: COMBO,
@@ -41,7 +54,7 @@ export const STORIES: readonly Story[] = [
     ],
   },
   {
-    project: "demo-shop",
+    project: SHOP,
     runs: [
       {
         model: CLAUDE,
@@ -53,7 +66,7 @@ export const STORIES: readonly Story[] = [
     ],
   },
   {
-    project: "demo-docs",
+    project: DOCS,
     runs: [
       {
         model: GPT,
@@ -76,7 +89,7 @@ export const STORIES: readonly Story[] = [
     ],
   },
   {
-    project: "demo-shop",
+    project: SHOP,
     runs: [
       {
         model: GEMINI,
@@ -88,7 +101,7 @@ export const STORIES: readonly Story[] = [
     ],
   },
   {
-    project: "demo-docs",
+    project: DOCS,
     runs: [
       {
         model: CHATGPT,
@@ -102,6 +115,73 @@ export const STORIES: readonly Story[] = [
         prompt: "Test the commands in the guide.",
         commands: ["npm run test:docs"],
         answer: "Every command in the guide works.",
+      },
+    ],
+  },
+  {
+    project: CLIENT_WORK,
+    runs: [
+      {
+        model: CLAUDE,
+        prompt: "Move the invoice export from CSV to the new reporting API.",
+        commands: ["rg exportInvoices", "cat src/invoices/export.ts", "npm test invoices"],
+        answer: "The export now calls the reporting API, and its tests pass.",
+      },
+      {
+        model: CLAUDE,
+        prompt: "Look up the ticket, and check that we cover all of it.",
+        newTool: "tracker_get_issue",
+        commands: ["git diff --stat"],
+        answer: "The ticket also asks for credit notes, which I have added.",
+      },
+      {
+        model: CLAUDE,
+        prompt: "I have made a branch for it. Commit the change.",
+        branch: "invoice-export",
+        commands: ["git commit -a"],
+        answer: "It is committed on invoice-export.",
+      },
+      {
+        model: CLAUDE,
+        prompt: "Back from lunch. Open the pull request.",
+        pauseMinutes: 35,
+        commands: ["gh pr create --fill"],
+        answer: "The pull request is open.",
+      },
+    ],
+  },
+  {
+    project: CLIENT_WORK,
+    runs: [
+      {
+        model: IN_HOUSE,
+        prompt: "List the customers in the fixtures that look like real people.",
+        commands: ["ls test/fixtures", "head test/fixtures/customers.json"],
+        answer: "Two do. I replaced both with made-up ones.",
+      },
+    ],
+  },
+  // The next two are last, so that the cooldown is still there when the dashboard opens.
+  {
+    project: SHOP,
+    runs: [
+      {
+        model: PLAN_FIRST,
+        prompt: "Upgrade the payment SDK and fix what breaks.",
+        commands: ["npm install payments@latest", "npm run typecheck", "npm test"],
+        answer: "The SDK is upgraded. Two calls needed the new idempotency key.",
+        outage: { models: "kimi", fault: { type: "rate_limit", retryAfterSeconds: 7_200 } },
+      },
+    ],
+  },
+  {
+    project: SHOP,
+    runs: [
+      {
+        model: PLAN_FIRST,
+        prompt: "Remove the feature flags that are on everywhere.",
+        commands: ["rg isEnabled", "npm test"],
+        answer: "Four flags are gone, with their dead branches.",
       },
     ],
   },
