@@ -1,4 +1,6 @@
-import { invalidRequest } from "../conversation/failure.ts";
+import type { Config } from "../config/schema.ts";
+import { FailureError, invalidRequest } from "../conversation/failure.ts";
+import { mayRecall } from "../routing/permit.ts";
 import type { Step, Work } from "../store/operations/memory-threads.ts";
 import type { ThreadKey } from "../store/records/threads.ts";
 import type { Store } from "../store/store.ts";
@@ -18,13 +20,20 @@ const PATCHED = /\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)(?=\\n\*|\\
 const WRITES = /^\S*(?:write|edit|patch|replace|create)/i;
 const READS = /^\S*(?:read|view)/i;
 
-/** Throws, in words for the user, if there is none. */
-export async function workToHandOver(store: Pick<Store, "readWork">, source: ThreadKey): Promise<Work[]> {
+/** As much of a thread's work as may go into a thread of the project `into`. Throws, in words for the user, if none. */
+export async function workToHandOver(
+  store: Pick<Store, "readWork">,
+  config: Config,
+  source: ThreadKey,
+  into: string | null,
+): Promise<Work[]> {
   const chain = await store.readWork(source);
-  if (chain.length > 0) return chain;
-  throw invalidRequest(
-    `Thread ${source.thread} cannot be handed over: it is marked no-store, or memory holds none of it.`,
-  );
+  const allowed = chain.filter(({ project }) => mayRecall(config, project, into));
+  const refusal = `Thread ${source.thread} cannot be handed over`;
+  if (chain.length === 0) throw invalidRequest(`${refusal}: it is marked no-store, or memory holds none of it.`);
+  if (allowed[0] === chain[0]) return allowed;
+  const message = `${refusal}: the rules of its project keep its content out of this one.`;
+  throw new FailureError({ kind: "forbidden", message });
 }
 
 /** What one agent is told of the work that another left. `chain` has the latest thread first. It calls no model. */

@@ -61,7 +61,7 @@ export async function handOffReport(
       : "It is off: run `throughline memory on`, and try again.";
     throw new FailureError({ kind: "not_found", message: `Memory holds ${missing}. ${remedy}` });
   }
-  const chain = await workToHandOver(store, { tenant, thread });
+  const chain = await workToHandOver(store, config, { tenant, thread }, project);
   const task = chain.at(-1)?.said.find((step) => !step.relayed)?.text;
   return { thread, task: task === undefined ? null : clip(task, 300), text: handOffOf(chain).text };
 }

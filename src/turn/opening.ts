@@ -67,9 +67,12 @@ function anchorAtEnd(history: History): Anchor | undefined {
 }
 
 /** Undefined if the launch has given the work to another thread, as before the user cleared the conversation. */
-async function handedOver({ input, store, transaction }: TurnContext, source: string): Promise<Passage | undefined> {
+async function handedOver(
+  { input, config, store, transaction }: TurnContext,
+  source: string,
+): Promise<Passage | undefined> {
   const { tenant, thread } = transaction.key;
   const ticket = input.caller.launch?.id ?? digest(thread);
   if (!(await store.claimHandOff({ tenant, thread, ticket, source }))) return undefined;
-  return handOffOf(await workToHandOver(store, { tenant, thread: source }));
+  return handOffOf(await workToHandOver(store, config, { tenant, thread: source }, transaction.state.record.project));
 }

@@ -52,3 +52,15 @@ export function claudeTranscript(timestamp: string, more = {}) {
     line("user", [{ type: "tool_result", tool_use_id: "toolu_1", content: [{ type: "text", text: "rsync -a ." }] }]),
   );
 }
+
+/** Stands in for a model that writes notes: "Decided X: Y." becomes "X is Y", and replaces any earlier note on X. */
+export function notesModel({ userText }: { userText: string }) {
+  const shown = userText.split("\n").flatMap((line) => (line.startsWith("{") ? JSON.parse(line) : []));
+  const notes = shown.flatMap(({ id, by, text }) => {
+    const [, subject, choice] = /Decided (\w+): (\w+)/.exec(text) ?? [];
+    const replaces = shown.filter((other) => other.text.startsWith(`${subject} is`)).map((other) => other.id);
+    const note = { sources: [id], by, topic: "decision", text: `${subject} is ${choice}`, priority: "high", replaces };
+    return subject ? note : [];
+  });
+  return `\`\`\`json\n${JSON.stringify({ notes })}\n\`\`\``;
+}

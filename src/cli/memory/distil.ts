@@ -52,7 +52,8 @@ export function distil(options: DistilOptions): Promise<void> {
 }
 
 function describe({ model, threads, notAllowed, input, output, cost, tokensLeftToday }: Estimate): string {
-  const barred = notAllowed > 0 ? ` Rules keep ${count(notAllowed, "thread")} from the notes model.` : "";
+  const barred =
+    notAllowed > 0 ? ` Left out, with no notes model that their rules allow: ${count(notAllowed, "thread")}.` : "";
   if (threads.length === 0) return `There is nothing to distil.${barred}`;
   const dollars = cost !== null && cost > 0 && cost < 0.01 ? "under $0.01" : `about $${cost?.toFixed(2)}`;
   const price = cost === null ? "at a price that is not known" : `for ${dollars}`;
@@ -72,9 +73,10 @@ async function distilAll(gateway: GatewayClient, tenant: string, { threads }: Es
       body: { thread },
       signal: AbortSignal.timeout(LONGEST_MS),
     });
+  const keys = threads.map((due) => ({ ...due, tenant }));
   let awaited: unknown;
-  for await (const { key, progress, ended } of distilRound(threads, next, () => sleep(WAIT_MS, true))) {
-    const tell = (text: string) => notify(`thread ${threads.indexOf(key) + 1} of ${threads.length}: ${text}`);
+  for await (const { key, progress, halts } of distilRound(keys, next, () => sleep(WAIT_MS, true))) {
+    const tell = (text: string) => notify(`thread ${keys.indexOf(key) + 1} of ${threads.length}: ${text}`);
     if ("tokens" in progress) total.tokens += progress.tokens;
     if (progress.type === "done") total.threads += 1;
     if (progress.type === "noted") {
@@ -88,7 +90,7 @@ async function distilAll(gateway: GatewayClient, tenant: string, { threads }: Es
     }
     if (progress.type === "busy" && awaited !== key) tell("waiting for another process that is distilling it");
     if (progress.type === "busy") awaited = key;
-    if (ended) total.stopped = whyStopped(progress);
+    if (halts) total.stopped = whyStopped(progress);
   }
   return total;
 }

@@ -74,8 +74,8 @@ export const notesBacklog = scan((sql, scope: MemoryScope) => {
 
 /** The gateway's own threads whose last turn lies between two times, oldest first. */
 export const threadsIdle = scan((sql, { since, until }: { since: number; until: number }) =>
-  sql.all<ThreadKey & { revision: number }>(
-    `SELECT tenant, id AS thread, revision FROM threads
+  sql.all<ThreadKey & { project: string | null; revision: number }>(
+    `SELECT tenant, id AS thread, project, revision FROM threads
      WHERE updated_at BETWEEN ? AND ? AND no_store = 0 AND id NOT LIKE '%/%' ORDER BY updated_at`,
     [since, until],
   ),
