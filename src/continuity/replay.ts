@@ -41,6 +41,8 @@ interface Circumstances {
   readonly withheld: ReadonlyMap<string, WithheldRow["reason"]>;
   /** Whether the request lacks the tools that the thread's thinking blocks are bound to. */
   readonly unbound: boolean;
+  /** Whether the recipient is sent unsealed reasoning that the ledger has never seen. */
+  readonly takesUnknown?: boolean;
 }
 
 export interface ReplayInput extends Circumstances {
@@ -173,7 +175,11 @@ class SectionReplay {
   }
 
   endStep(): void {
-    this.#placeLeads(this.#takeLeads(), false);
+    // Reasoning that came late has been put back before the text that it led to.
+    this.#placeLeads(
+      this.#takeLeads().filter(({ key }) => !this.#placed.includes(key)),
+      false,
+    );
     if (this.#placed.length > 0) this.#placed = [];
     this.#unknownFrom = -1;
     this.#intact = true;
@@ -234,7 +240,9 @@ class SectionReplay {
     this.#placed.push(key);
     const entry = this.#ledger.get(key);
     const isHandle = tokenIn(key) !== undefined && !isLooseCopy(item);
-    const value = isHandle || item === undefined ? entry?.item : item;
+    // A blob that came after its item had ended is in the ledger alone.
+    const lacksSeal = item?.type === "reasoning" && !item.seal && entry?.item !== undefined && item.id !== undefined;
+    const value = isHandle || lacksSeal || item === undefined ? entry?.item : item;
     const subject = value ?? item;
     if (subject === undefined || (value === undefined && entry !== undefined)) {
       // Nothing to send: a summary of Gemini's thoughts, or a value of the client's own protocol that it left out.
@@ -278,7 +286,9 @@ class SectionReplay {
     if (TRAITS[to.protocol].reasoningNeedsTools && this.#key.unbound) return "unverifiable";
     // Claude Code keeps its last replies behind the summary when it compacts, and their thinking would be refused there.
     if (entry?.opening !== undefined && entry.opening !== this.#key.opening) return "history_changed";
-    return !reasoning.seal?.length && (native || entry === undefined) ? "unverifiable" : undefined;
+    return !reasoning.seal?.length && (native || (entry === undefined && !this.#key.takesUnknown))
+      ? "unverifiable"
+      : undefined;
   }
 
   /** The signature and the ids that belong on a text or a call itself. */
@@ -286,6 +296,11 @@ class SectionReplay {
     const { recipient } = this.decisions;
     const issuer = entry?.issuer;
     let item = original;
+    if (entry?.item?.type === "message") {
+      // Its citations hold values of the search that it was written from.
+      const sent = this.decisions.decide({ kind: "hosted_item", key, issuer, restored: true, position });
+      if (sent !== undefined) return entry.item;
+    }
     if (entry?.signature !== undefined) {
       const sent = this.decisions.decide({ kind: "gemini_signature", key, issuer, restored: true, position });
       if (sent !== undefined) item = withSignature(item, entry.signature);

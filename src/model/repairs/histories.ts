@@ -52,11 +52,11 @@ export function callIds(refusal: Refusal): Repair[] {
   if (
     !refusal.says(
       /(call|tool.?use)s?(\W\d+\W?)?.?(id|identifier)/,
-      /length|long|pattern|character|alphanumeric|a-z|format/,
+      /length|long|pattern|character|alphanumeric|letters|a-z|format/,
     )
   )
     return [];
-  const stated = /(?:length(?: of)?|exactly|at most|than|max(?:imum)?|[{,]) ?(\d+)|(\d+)[ -](?:\w+ )?char/.exec(
+  const stated = /(?:length(?: of)?|exactly|at most|than|max(?:imum)?|\{(?:\d+,)?) ?(\d+)|(\d+)[ -](?:\w+ )?char/.exec(
     refusal.words,
   );
   const length = Math.min(64, Number(stated?.[1] ?? stated?.[2] ?? 24));

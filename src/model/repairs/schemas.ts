@@ -44,12 +44,11 @@ export function schemaFaults(refusal: Refusal): Repair[] {
   const isAboutTools = refusal.says(/\b(tools?|functions?)\b/);
   if (!refusal.says(ABOUT_SCHEMA) && !((isAboutTools || of === "output") && keywords.length > 0)) return [];
   // The grammar that enforces a schema has limits. Another thread's schemas may be within them.
-  if (of === "tools" && refusal.says(/too (complex|many)|circular|recursi|strict|compil/)) {
-    const path = refusal.layout.toolSchemas[0]?.replace(/\w+$/, "strict") ?? "";
-    return [repairOf({ type: "omit", path }, "thread"), repairOf({ type: "schema", of, rule: "inline" })];
-  }
+  const isOverLimit = of === "tools" && refusal.says(/too (complex|many)|circular|recursi|\bstrict|grammar/);
+  const strict = refusal.layout.toolSchemas[0]?.replace(/\w+$/, "strict") ?? "";
   const rules = RULES.filter(([, pattern]) => refusal.says(pattern));
   return [
+    ...(isOverLimit ? [repairOf({ type: "omit", path: strict }, "thread")] : []),
     ...rules.map(([rule]) => repairOf({ type: "schema", of, rule })),
     ...(keywords.length > 0 ? [repairOf({ type: "schema", of, rule: "describe", keywords })] : []),
   ];

@@ -35,6 +35,8 @@ export interface ThreadRecord {
   readonly pin: Pin | null;
   readonly createdAt: number;
   readonly updatedAt: number;
+  /** Only in a snapshot. It changes when the tenant's lessons do, and is null while there are none. */
+  readonly lessonsStamp?: string | null;
 }
 
 /** Every target is limited, and the agent has been told to ask again. */
