@@ -1,4 +1,5 @@
 import type { NewMemory } from "../records/memory.ts";
+import type { Proposal } from "../records/notes.ts";
 import type { LedgerRow, Move, SpliceRow, ThreadKey, WithheldRow } from "../records/threads.ts";
 import { type Sql, write } from "../sql.ts";
 import { holdsInbox } from "./inbox.ts";
@@ -7,6 +8,7 @@ import { type Capture, insertMemories, isNoStore } from "./memory-capture.ts";
 import { cutForgottenMemories } from "./memory-forget.ts";
 import { isIndexedLater } from "./memory-terms.ts";
 import { insertMove } from "./moves.ts";
+import { insertProposals } from "./notes.ts";
 
 /** Splices are ordered by the revision that added them, and then by their order in its commit. */
 export const POSITIONS_PER_REVISION = 1_000;
@@ -32,6 +34,7 @@ export interface Changes {
   /** Splices of an earlier reply whose place this one has taken. */
   superseded: string[];
   memories: NewMemory[];
+  proposals?: Proposal[];
   compacted: { key: string; earlier: string | null; transcript: string }[];
   answeredBy?: { target: string; affinity: Readonly<Record<string, string>>; move?: Move };
   /** Set when the client is given something that only the gateway can turn back into a provider's state. */
@@ -82,6 +85,7 @@ export const commitTurn = write(async (sql, commit: Commit): Promise<CommitResul
   }
   await writeLedger(sql, commit, at, changes);
   if (row.no_store === 0) await keepContent(sql, { tenant, thread, at, project: row.project }, changes);
+  await insertProposals(sql, { tenant, thread, at, project: row.project }, changes.proposals ?? []);
   return { outcome: "committed", revision: row.revision };
 });
 

@@ -3,6 +3,7 @@ import { type NewNote, type Note, noteId, noteRow, type Proposal } from "../reco
 import type { ThreadKey } from "../records/threads.ts";
 import { read, type Sql, write } from "../sql.ts";
 import { type Condition, whereAll } from "./lists.ts";
+import { isNoStore } from "./memory-capture.ts";
 import { inScope, placeholders, storable, storableScope } from "./memory-rows.ts";
 
 type NoteRow = Omit<Note, "id" | "sources" | "supersededBy"> & {
@@ -60,6 +61,7 @@ export async function insertProposals(
   { tenant, thread, project, at }: ThreadKey & { project: string | null; at: number },
   proposals: readonly Proposal[],
 ): Promise<void> {
+  if (proposals.length === 0 || (await isNoStore(sql, { tenant, thread }))) return;
   const common = { project, thread, at, topic: null, priority: "high" } as const;
   for (const { text, quoted } of proposals) {
     if (quoted === undefined) {
