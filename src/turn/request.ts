@@ -6,7 +6,7 @@ import { applySplices, endOf, type Splice } from "../continuity/splices.ts";
 import { declaredThread } from "../continuity/thread-id.ts";
 import type { Failure } from "../conversation/failure.ts";
 import { nameOf } from "../conversation/issuer.ts";
-import { isFromModel, textMessage } from "../conversation/items.ts";
+import { type Item, isFromModel, textMessage } from "../conversation/items.ts";
 import type { FunctionTool } from "../conversation/tools.ts";
 import { type Prepared, Unsuitable } from "../model/call.ts";
 import { adapt } from "../protocols/adapt.ts";
@@ -15,6 +15,7 @@ import type { Toolbox } from "../protocols/toolbox.ts";
 import { TRAITS } from "../protocols/traits.ts";
 import type { Target } from "../providers/target.ts";
 import { offersTools } from "../tools/offer.ts";
+import { withOneSearch } from "../tools/search.ts";
 import { digest } from "../wire/digest.ts";
 import type { TurnContext } from "./context.ts";
 
@@ -23,6 +24,8 @@ export interface Fitted {
   /** With the proposed splices in it. */
   readonly history: History;
   readonly replay: Replay;
+  /** Set if the target gets other items than the replay's: descriptions in place of images. */
+  readonly items?: readonly Item[];
   readonly proposed: Proposal;
 }
 
@@ -68,20 +71,23 @@ export function fitHistory(context: TurnContext, target: Target, given: History)
 export function encodeRequest(
   context: TurnContext,
   { codec, issuer }: Target,
-  { history, replay, proposed }: Fitted,
+  { history, replay, proposed, items = replay.items }: Fitted,
   gatewayTools: readonly FunctionTool[] | undefined,
 ): TurnRequest {
   const { client } = context.input;
   const ownProtocol = codec.protocol === client.protocol;
-  const { settings } = client.request;
+  const { request: asked, added } = withOneSearch(client.request, gatewayTools, codec.capabilities);
+  const { settings } = asked;
   const { request, toolbox, losses } = adapt(
     {
-      ...client.request,
-      items: arrange(replay.items, { ownProtocol, issuedCallIds: replay.issuedCallIds }),
+      ...asked,
+      // Where the provider holds the conversation, it also holds the calls that the results here answer.
+      items:
+        client.held?.after === undefined ? arrange(items, { ownProtocol, issuedCallIds: replay.issuedCallIds }) : items,
       settings: { ...settings, cacheKey: settings.cacheKey ?? cacheKeyOf(context) },
     },
     codec,
-    gatewayTools,
+    added,
   );
   const encoded = codec.encode(request, ownProtocol ? replay.headers : {});
   const untranslated = ownProtocol ? [] : client.untranslated.map((name) => `parameter:${name}`);
