@@ -54,7 +54,7 @@ export function Dialog({ title, submit, danger, stays, onSubmit, onClose, childr
     setTyping("warned");
   };
   const buttons = (
-    <div class="row end">
+    <div class="row end buttons">
       <small class="grow" role="status">
         {typing === "warned" && t.common.unsaved}
       </small>

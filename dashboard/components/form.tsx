@@ -2,7 +2,7 @@ import { type ComponentChildren, createContext } from "preact";
 import { useContext, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Action, Problem } from "../api.ts";
 import { t } from "../text/index.ts";
-import { Alert, Prose } from "./notices.tsx";
+import { Prose } from "./notices.tsx";
 
 /** Gives an input's value by its name, trimmed. A box that is not ticked gives the empty string. */
 export type Fields = (name: string) => string;
@@ -22,11 +22,13 @@ interface FormProps {
 /** It checks its own fields, since the browser would do so in its own language, and would let spaces pass. */
 export function Form({ action, onSubmit, children, buttons, ...props }: FormProps) {
   const form = useRef<HTMLFormElement>(null);
+  const general = useRef<HTMLParagraphElement>(null);
   const sending = useRef(false);
   const { error } = action;
   const faulty = error?.field === undefined ? undefined : form.current?.elements.namedItem(error.field);
   useLayoutEffect(() => {
     if (faulty instanceof HTMLElement) faulty.focus();
+    general.current?.scrollIntoView({ block: "nearest" });
   }, [error, faulty]);
 
   async function submit(element: HTMLFormElement) {
@@ -53,7 +55,11 @@ export function Form({ action, onSubmit, children, buttons, ...props }: FormProp
       }}
     >
       <FormProblem.Provider value={error}>{children}</FormProblem.Provider>
-      <Alert message={faulty ? undefined : error} />
+      {error && !faulty && (
+        <p ref={general} class="notice bad" role="alert">
+          {error.message}
+        </p>
+      )}
       {buttons}
     </form>
   );

@@ -1,6 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useId } from "preact/hooks";
 
+const LONG_TITLE = 60;
+
 interface Titled {
   title: string;
   about?: string;
@@ -11,9 +13,7 @@ export function PageHeader({ title, about, children }: Titled) {
   return (
     <header class="page-header">
       <div>
-        <h1 class="clamped" title={title}>
-          {title}
-        </h1>
+        <h1 class={title.length > LONG_TITLE ? "long" : undefined}>{title}</h1>
         {about && <p class="muted">{about}</p>}
       </div>
       {children}

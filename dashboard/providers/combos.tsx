@@ -5,7 +5,7 @@ import { Checkbox, Field, Options, Select, type Submit, TextArea } from "../comp
 import { Card } from "../components/frame.tsx";
 import { Badge, Empty, Loaded } from "../components/notices.tsx";
 import { t } from "../text/index.ts";
-import { stillNamed, useModelChoices } from "./models.ts";
+import { useModelChoices, useObstacle } from "./models.ts";
 import { atField, readName, words } from "./typed.ts";
 
 type Target = Combo["targets"][number];
@@ -27,6 +27,7 @@ function targetsOf(line: string): Target[] {
 }
 
 export function Combos({ list }: { list: Resource<ComboList> }) {
+  const obstacleTo = useObstacle(list.data);
   const add = (
     <DialogButton label={t.combos.add} look="primary">
       {(closing) => <ComboEditor {...closing} onChange={list.reload} />}
@@ -40,7 +41,12 @@ export function Combos({ list }: { list: Resource<ComboList> }) {
             {names.combos.length === 0 && <Empty title={t.combos.none} next={t.combos.addOne} />}
             <ul class="list">
               {names.combos.map((combo) => (
-                <ComboItem key={combo.name} combo={combo} names={names} onChange={list.reload} />
+                <ComboItem
+                  key={combo.name}
+                  combo={combo}
+                  obstacle={obstacleTo((model) => model === combo.name)}
+                  onChange={list.reload}
+                />
               ))}
             </ul>
           </>
@@ -50,7 +56,7 @@ export function Combos({ list }: { list: Resource<ComboList> }) {
   );
 }
 
-function ComboItem({ combo, names, onChange }: { combo: Combo; names: ComboList; onChange(): Promise<void> }) {
+function ComboItem({ combo, obstacle, onChange }: { combo: Combo; obstacle?: string; onChange(): Promise<void> }) {
   const { name, strategy, targets } = combo;
   const described = targets.map(({ model, weight }) => (weight === 1 ? model : `${model} × ${weight}`));
   return (
@@ -70,7 +76,7 @@ function ComboItem({ combo, names, onChange }: { combo: Combo; names: ComboList;
         label={t.common.delete}
         title={t.common.deleteNamed(name)}
         warning={t.combos.deleteWarning}
-        obstacle={stillNamed(names, (model) => model === name)}
+        obstacle={obstacle}
         onConfirm={() => call("DELETE", pathOf(name)).then(onChange)}
       />
     </li>

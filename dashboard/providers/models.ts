@@ -1,5 +1,6 @@
 import type { ProviderInput } from "../../src/config/schema.ts";
 import type { ComboList } from "../../src/server/api/combos.ts";
+import type { ProjectView } from "../../src/server/api/projects.ts";
 import { Problem, useResource } from "../api.ts";
 import { inList } from "../format.ts";
 import { t } from "../text/index.ts";
@@ -37,15 +38,19 @@ export function useModelChoices() {
   return { suggestions: [...own, ...listed], own, check };
 }
 
-/** Why something cannot be deleted, if the config still names it. */
-export function stillNamed(names: ComboList | undefined, isIt: (model: string) => boolean): string | undefined {
-  if (names === undefined) return undefined;
-  const { combo, alias, route } = t.routing.users;
-  const naming = (models: object) => Object.entries(models).flatMap(([name, model]) => (isIt(model) ? [name] : []));
-  const users = [
-    ...names.combos.filter(({ targets }) => targets.some(({ model }) => isIt(model))).map(({ name }) => combo(name)),
-    ...naming(names.aliases).map(alias),
-    ...naming(names.routes).map(route),
-  ];
-  return users.length > 0 ? t.routing.stillNamed(inList(users)) : undefined;
+/** Gives the reason why something cannot be deleted, if the config still names it. */
+export function useObstacle(names: ComboList | undefined): (isIt: (model: string) => boolean) => string | undefined {
+  const rules = useResource<{ projects: ProjectView[] }>("projects").data?.projects ?? [];
+  return (isIt) => {
+    const { combos = [], aliases = {}, routes = {} } = names ?? {};
+    const { combo, alias, route, rule } = t.routing.users;
+    const naming = (models: object) => Object.entries(models).flatMap(([name, model]) => (isIt(model) ? [name] : []));
+    const users = [
+      ...combos.filter(({ targets }) => targets.some(({ model }) => isIt(model))).map(({ name }) => combo(name)),
+      ...naming(aliases).map(alias),
+      ...naming(routes).map(route),
+      ...rules.filter((one) => naming(one.routes).length > 0).map(({ name }) => rule(name)),
+    ];
+    return users.length > 0 ? t.routing.stillNamed(inList(users)) : undefined;
+  };
 }

@@ -8,12 +8,14 @@ import { t } from "../text/index.ts";
 import { type Provider, useProviders } from "./accounts.tsx";
 import { Combos } from "./combos.tsx";
 import { credentialOf } from "./credentials.tsx";
-import { stillNamed } from "./models.ts";
+import { useObstacle } from "./models.ts";
+import { Probe } from "./probe.tsx";
 import { ProviderEditor } from "./provider-editor.tsx";
 
 export function ProvidersPage() {
   const list = useProviders();
   const names = useResource<ComboList>("combos", 3_000);
+  const obstacleTo = useObstacle(names.data);
   const add = (
     <DialogButton label={t.providers.add} look="primary">
       {(closing) => <ProviderEditor {...closing} onChange={list.reload} />}
@@ -29,7 +31,12 @@ export function ProvidersPage() {
               {providers.length === 0 && <Empty title={t.providers.none} next={t.providers.addOne} />}
               <ul class="list">
                 {providers.map((provider) => (
-                  <ProviderItem key={provider.name} provider={provider} names={names.data} onChange={list.reload} />
+                  <ProviderItem
+                    key={provider.name}
+                    provider={provider}
+                    obstacle={obstacleTo((model) => model.startsWith(`${provider.name}/`))}
+                    onChange={list.reload}
+                  />
                 ))}
               </ul>
               {detected && <p class="footnote">{t.providers.detected}</p>}
@@ -38,12 +45,13 @@ export function ProvidersPage() {
         </Loaded>
       </Card>
       <Combos list={names} />
+      <Probe />
     </>
   );
 }
 
-function ProviderItem(props: { provider: Provider; names: ComboList | undefined; onChange(): Promise<void> }) {
-  const { provider, names, onChange } = props;
+function ProviderItem(props: { provider: Provider; obstacle: string | undefined; onChange(): Promise<void> }) {
+  const { provider, obstacle, onChange } = props;
   const { name, type, preset, baseUrl, unusable, masked, accounts } = provider;
   const logins = provider.auth === "accounts" ? accounts.length : 0;
   const pool = masked.apiKeys.length > 1 && t.providers.keyCount(masked.apiKeys.length);
@@ -66,7 +74,7 @@ function ProviderItem(props: { provider: Provider; names: ComboList | undefined;
         label={t.common.delete}
         title={t.common.deleteNamed(name)}
         warning={t.providers.deleteWarning(masked.apiKeys.length, logins)}
-        obstacle={stillNamed(names, (model) => model.startsWith(`${name}/`))}
+        obstacle={obstacle}
         onConfirm={() => call("DELETE", `providers/${encodeURIComponent(name)}`).then(onChange)}
       />
     </li>

@@ -5,7 +5,7 @@ import { type Closing, ConfirmButton, Dialog, DialogButton, useOpened } from "..
 import { Field, type Submit } from "../components/form.tsx";
 import { Card } from "../components/frame.tsx";
 import { Loaded } from "../components/notices.tsx";
-import { stillNamed, useModelChoices } from "../providers/models.ts";
+import { useModelChoices, useObstacle } from "../providers/models.ts";
 import { atField, readName } from "../providers/typed.ts";
 import { t } from "../text/index.ts";
 
@@ -68,6 +68,7 @@ function RouteEditor({ name, onChange, onClose, ...props }: Editing & { name: Ro
 }
 
 export function Aliases({ list }: { list: Resource<ComboList> }) {
+  const obstacleTo = useObstacle(list.data);
   const add = (
     <DialogButton label={t.routing.addAlias}>
       {(closing) => <AliasEditor {...closing} model={undefined} onChange={list.reload} />}
@@ -92,7 +93,7 @@ export function Aliases({ list }: { list: Resource<ComboList> }) {
                   label={t.common.delete}
                   title={t.common.deleteNamed(name)}
                   warning={t.combos.deleteWarning}
-                  obstacle={stillNamed(names, (other) => other === name)}
+                  obstacle={obstacleTo((other) => other === name)}
                   onConfirm={() => call("DELETE", aliasPath(name)).then(list.reload)}
                 />
               </li>

@@ -10,6 +10,7 @@ import { Empty, Loaded } from "../components/notices.tsx";
 import { inZone, RangePicker, useRange } from "../components/range.tsx";
 import { cacheHitsOf, compact, cost, dateTime, dollars, percent, tokensOf, whole } from "../format.ts";
 import { linkTo, pick, queryString, useRoute } from "../route.ts";
+import { RulesInForce } from "../routing/rules.tsx";
 import { t } from "../text/index.ts";
 import { type TurnList, TurnOrder } from "../turns/page.tsx";
 import { Inbox } from "./inbox.tsx";
@@ -51,6 +52,7 @@ export function ThreadPage({ id, tenant }: { id: string; tenant: string | undefi
             </PageHeader>
             {thread.waiting && <p class="notice demo">{describeWait(thread.waiting)}</p>}
             <ThreadFacts thread={thread} />
+            {thread.project && <RulesInForce project={thread.project} />}
             <Inbox entries={thread.inbox} running={thread.running} path={path} onChange={resource.reload} />
             <ThreadTurns id={id} tenant={tenant} />
             <Moves moves={thread.moves} />

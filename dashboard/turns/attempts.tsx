@@ -43,7 +43,7 @@ function Skipped({ target, reason, until }: SkippedTarget) {
 
 function Attempt(props: { attempt: AttemptRecord; account: string; afterSkip: boolean; running: boolean }) {
   const { attempt, account, afterSkip, running } = props;
-  const { usage, failure, status, cost, decisions, losses } = attempt;
+  const { usage, failure, status, cost, decisions, losses, repairs = [] } = attempt;
   const figures = [
     attempt.purpose && t.turns.purposes[attempt.purpose],
     afterSkip && attempt.cause === "first" && !attempt.purpose ? t.turns.inPlace : t.causes[attempt.cause],
@@ -64,6 +64,11 @@ function Attempt(props: { attempt: AttemptRecord; account: string; afterSkip: bo
       </div>
       <p class="muted">{dotted(...figures)}</p>
       <ul class="decisions">
+        {repairs.map((repair) => (
+          <li key={repair}>
+            <span class="verdict restore">{t.turns.repaired}</span> {repair}
+          </li>
+        ))}
         {decisions.length === 0 && <li class="muted">{t.turns.noDecisions}</li>}
         {decisions.map((decision, index) => (
           <Decision key={index} decision={decision} />

@@ -6,7 +6,6 @@ import { Empty, NoMatch } from "../components/notices.tsx";
 import { inZone, RangePicker, useRange } from "../components/range.tsx";
 import { changeQuery, pick, queryString, useRoute } from "../route.ts";
 import { t } from "../text/index.ts";
-import { CaptureSwitch } from "./capture.tsx";
 import { Turn, TurnHeadings } from "./turn.tsx";
 
 export type TurnList = { turns: TurnRecord[]; next?: string };
@@ -63,7 +62,6 @@ export function TurnsPage() {
           )}
         </StillList>
       </div>
-      <CaptureSwitch />
     </>
   );
 }

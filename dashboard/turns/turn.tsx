@@ -75,7 +75,7 @@ function failureOf({ failure, refusal, code = "" }: TurnRecord): string {
 export function Highlights({ turn }: { turn: TurnRecord }) {
   const { outcome, purpose, attempts, steered, recall, stop, cacheMiss } = turn;
   const earlyStop = stop && t.earlyStops[stop];
-  const recoveries = (["failover", "retry", "rebuild"] as const).filter((cause) =>
+  const recoveries = (["failover", "retry", "rebuild", "repair"] as const).filter((cause) =>
     attempts.some((attempt) => attempt.cause === cause),
   );
   const lent = new Set(attempts.flatMap((attempt) => attempt.purpose ?? []));

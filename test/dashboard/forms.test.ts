@@ -148,6 +148,24 @@ describeInChromium("the dashboard's forms", () => {
     expect(written().routes).toEqual({ vision: "smart" });
   });
 
+  test("a project's rule is added, is not widened by an empty field, and shows on its threads", async () => {
+    const { gateway, page, written } = await open({ providers: { a: plain, b: plain } }, "Routing");
+    await button(page, "Add rule").click();
+    await field(page, "Folder or project").fill("/srv/acme");
+    await refused(page, "Allowed targets", "Fill this in");
+    await field(page, "Allowed targets").fill("aa/*");
+    await refused(page, "Allowed targets", "no provider named aa");
+    await field(page, "Allowed targets").fill("'a/*', b/small");
+    await field(page, "side").fill("b/small");
+    await save(page);
+    expect(written().projects["/srv/acme"]).toMatchObject({ allow: ["a/*", "b/small"], routes: { side: "b/small" } });
+
+    const headers = { "x-throughline-project": "/srv/acme/billing", "x-throughline-thread": "bill" };
+    expect((await gateway.post("/v1/responses", { model: "b/large", input: "Hello." }, headers)).status).toBe(403);
+    await page.goto(`${gateway.url}/#/threads?id=bill`);
+    await page.getByRole("region", { name: "Rules in force" }).getByText("Only a/*, b/small").waitFor();
+  });
+
   test("two switches that are flipped on a slow link are both saved", async () => {
     const { page, written } = await open({ providers: {} }, "Overview");
     let release = () => {};
