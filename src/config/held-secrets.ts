@@ -1,4 +1,5 @@
-import type { Config, ProviderConfig } from "./schema.ts";
+import type { Headers } from "../wire/headers.ts";
+import type { Config } from "./schema.ts";
 
 export const REDACTED = "[redacted]";
 
@@ -24,9 +25,9 @@ export function holdSecretsOf({ providers, store }: Pick<Config, "providers" | "
   if (store.url !== undefined) holdSecrets(...secretsInUrl(store.url));
 }
 
-/** What a provider's own headers and base URL carry, as opposed to its keys. */
-export function secretsInSettings({ headers, baseUrl }: Pick<ProviderConfig, "headers" | "baseUrl">): string[] {
-  const values = Object.entries(headers).flatMap(([name, value]) => (isSecretName(name) ? value : []));
+/** The credentials in a provider's or a request's headers and URL. */
+export function secretsInSettings({ headers, baseUrl }: { headers: Headers; baseUrl: string }): string[] {
+  const values = Object.entries(headers).flatMap(([name, value]) => (isSecretName(name) ? (value ?? []) : []));
   return [...values.map((value) => value.replace(/^(Bearer|Basic) /i, "")), ...secretsInUrl(baseUrl)];
 }
 

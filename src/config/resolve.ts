@@ -32,6 +32,7 @@ export function resolveConfig(
     nativeReasoningRetention: resolveRetention(nativeReasoningRetention, findings),
     compaction: file.compaction,
     memory: file.memory,
+    capture: file.capture,
     timeouts: file.timeouts,
     limits: file.limits,
     store: resolveStore(file.store, env, findings),

@@ -168,6 +168,13 @@ export const fileSchema = z.strictObject({
         .describe("Recent requests kept in memory, so that a turn parses only what is new. 0 is off. Read at start."),
     })
     .prefault({}),
+  capture: z
+    .strictObject({
+      enabled: z.boolean().default(false).describe("Keep each turn's requests and replies, with credentials redacted."),
+      maxBytes: count.default(256 * MIB).describe("Over all tenants. The oldest turns go first."),
+      maxAgeDays: z.number().positive().default(7),
+    })
+    .prefault({}),
   store: z.strictObject({ url: text.optional().describe("A PostgreSQL URL. Absent: SQLite in the home.") }).default({}),
 });
 
@@ -232,7 +239,7 @@ export interface Retention {
 
 /** Defaults applied and variables read. A change makes a new object, so its identity can key a cache. */
 export interface Config
-  extends Readonly<Pick<ConfigFile, "routes" | "compaction" | "memory" | "timeouts" | "limits" | "store">> {
+  extends Readonly<Pick<ConfigFile, "routes" | "compaction" | "memory" | "capture" | "timeouts" | "limits" | "store">> {
   readonly providers: ReadonlyMap<string, ProviderConfig>;
   readonly combos: ReadonlyMap<string, ComboConfig>;
   readonly aliases: ReadonlyMap<string, string>;

@@ -17,6 +17,8 @@ interface UpkeepStore {
   listNoteIds(input: { scope: MemoryScope; containing?: string | undefined }): Promise<string[]>;
   pruneNotes(input: { before: number }): Promise<number>;
   forgetMemories(input: { tenant: string; ids: readonly string[]; everywhere: boolean }): Promise<number>;
+  capturedThreads(scope: MemoryScope): Promise<string[]>;
+  forgetCaptures(key: { tenant: string; thread: string }): Promise<void>;
   pruneMemories(input: { before: number; maxBytes: number }): Promise<number>;
 }
 
@@ -29,6 +31,12 @@ export async function forget(store: UpkeepStore, tenant: string, selection: Sele
   let forgotten = 0;
   for (const ids of batchesOf(await select(store, tenant, selection), BATCH)) {
     forgotten += await paced(() => store.forgetMemories({ tenant, ids, everywhere }));
+  }
+  // Memory may have been off. A text's captures are among its traces.
+  if (!("ids" in selection) && selection.containing === undefined) {
+    for (const thread of await store.capturedThreads({ ...selection, tenant })) {
+      await paced(() => store.forgetCaptures({ tenant, thread }));
+    }
   }
   return forgotten;
 }

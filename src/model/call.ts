@@ -4,6 +4,7 @@ import type { Usage } from "../conversation/events.ts";
 import { type Failure, FailureError } from "../conversation/failure.ts";
 import type { ModelRequest } from "../conversation/request.ts";
 import type { EncodedRequest } from "../protocols/codec.ts";
+import { redactFailure } from "../providers/redaction.ts";
 import type { SendContext, Target, UpstreamReply } from "../providers/target.ts";
 import type { Plan } from "../routing/plan.ts";
 import type { AttemptRecord } from "../store/records/turn.ts";
@@ -11,6 +12,7 @@ import type { Headers } from "../wire/headers.ts";
 import type { OpenRecord } from "./open-record.ts";
 import { type Batch, readReply } from "./read-reply.ts";
 import { mayHaveArrived, remedyFor } from "./retry-policy.ts";
+import { WatchedReader } from "./watched-reader.ts";
 
 const RETRY_WAIT_MS = 200;
 
@@ -157,18 +159,21 @@ export async function callTarget<Sent extends Prepared, Answer extends Metered>(
 ): Promise<Answer> {
   const { request, encoded, losses, decisions } = sent;
   const { codec } = target;
-  const finish = record.attempt(target, { cause, purpose, losses, decisions });
-  const reader = codec.createReader({ relay: request.wire !== undefined, request });
+  const { finish, recording } = record.attempt(target, request, { cause, purpose, losses, decisions });
+  const reader = new WatchedReader(codec.createReader({ relay: request.wire !== undefined, request }));
   try {
-    const reply = await target.send(encoded, { ...origin, clientHeaders: sent.headers, signal });
+    const reply = await target.send(encoded, { ...origin, clientHeaders: sent.headers, signal, recording });
+    reader.redact = reply.redact;
     const form = { unary: encoded.unary ?? false, maxBytes: budget.replyBytes, asStream: codec.asStream };
     const { headers, body } = reply;
     const answer = await consumer.read({ target, sent, headers, body, batches: readReply(reply, reader, form) });
-    finish(answer.usage ?? reader.usage);
+    finish({ usage: answer.usage ?? reader.usage });
     return answer;
   } catch (thrown) {
     const error = signal.aborted ? signal.reason : thrown;
-    finish(reader.usage, error);
-    throw error instanceof FailureError ? new AttemptError(error.failure, sent) : error;
+    finish(reader.usageSoFar(request, signal.aborted), error);
+    throw error instanceof FailureError
+      ? new AttemptError(redactFailure(error.failure, reader.redact ?? String), sent)
+      : error;
   }
 }

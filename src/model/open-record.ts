@@ -1,5 +1,7 @@
 import type { Usage } from "../conversation/events.ts";
 import { FailureError, failureOf } from "../conversation/failure.ts";
+import type { ModelRequest } from "../conversation/request.ts";
+import { Recording } from "../providers/recording.ts";
 import type { Target } from "../providers/target.ts";
 import type { Router } from "../routing/router.ts";
 import type { AttemptRecord, TurnRecord } from "../store/records/turn.ts";
@@ -9,7 +11,24 @@ export interface TurnObserver {
   /** `snapshot` gives the record as it stands, for as long as the turn runs. */
   started(id: string, snapshot: () => TurnRecord): void;
   /** `error` is set if the turn failed on something unexpected. */
-  finished(record: TurnRecord, error?: unknown): void;
+  finished(record: TurnRecord, error?: unknown, details?: TurnDetails): void;
+  /** Whether it wants the bytes of this turn's attempts. */
+  captures?(id: string): boolean;
+}
+
+/** What a record leaves out, since it is conversation content. */
+export interface TurnDetails {
+  /** One for each of the record's attempts. */
+  readonly calls: readonly Call[];
+  /** In US dollars. It never rejects. */
+  price(target: Target, usage: Usage): Promise<number | undefined>;
+}
+
+interface Call {
+  readonly target: Target;
+  readonly request: ModelRequest;
+  readonly startedAt: number;
+  readonly recording: Recording | undefined;
 }
 
 type Mutable<Fields> = { -readonly [Field in keyof Fields]: Fields[Field] };
@@ -24,7 +43,8 @@ export class OpenRecord {
   readonly fields: Mutable<Omit<TurnRecord, "attempts">> & { attempts: Mutable<AttemptRecord>[] };
   readonly #observer: TurnObserver;
   readonly #now: () => number;
-  readonly #targets: Target[] = [];
+  readonly #calls: Call[] = [];
+  readonly #isCaptured: boolean = false;
 
   constructor(opening: Opening, observer: TurnObserver, now: () => number) {
     this.#observer = observer;
@@ -40,27 +60,34 @@ export class OpenRecord {
     };
     try {
       observer.started(opening.id, () => ({ ...this.fields, durationMs: this.#elapsed() }));
+      this.#isCaptured = observer.captures?.(opening.id) ?? false;
     } catch {
       // Watching never changes the answer.
     }
   }
 
-  /** Returns the function that ends the attempt's record. */
-  attempt(target: Target, facts: Pick<AttemptRecord, "cause" | "purpose" | "losses" | "repairs" | "decisions">) {
+  /** `finish` ends the attempt's record. */
+  attempt(
+    target: Target,
+    request: ModelRequest,
+    facts: Pick<AttemptRecord, "cause" | "purpose" | "losses" | "repairs" | "decisions">,
+  ) {
     const { provider, model, account } = target.issuer;
     const attempt: Mutable<AttemptRecord> = { ...facts, provider, model, account, durationMs: 0 };
     const startedAt = this.#now();
     this.fields.attempts.push(attempt);
-    this.#targets.push(target);
-    return (usage: Usage | undefined, error?: unknown): void => {
+    const recording = this.#isCaptured ? new Recording() : undefined;
+    this.#calls.push({ target, request, startedAt, recording });
+    const finish = (counted: Pick<AttemptRecord, "usage" | "estimated">, error?: unknown): void => {
       const failure = error === undefined ? undefined : failureOf(error);
       Object.assign(attempt, {
         durationMs: this.#now() - startedAt,
-        usage,
+        ...counted,
         failure: failure?.kind,
         status: failure?.upstream?.status,
       });
     };
+    return { finish, recording };
   }
 
   contentBegan(): void {
@@ -74,12 +101,13 @@ export class OpenRecord {
     fields.durationMs = this.#elapsed();
     fields.failure = failure?.kind;
     fields.outcome = failure === undefined ? "completed" : failure.kind === "cancelled" ? "cancelled" : "failed";
+    const price = (target: Target, usage: Usage) => router.cost(target, usage).catch(() => undefined);
     try {
       for (const [index, attempt] of fields.attempts.entries()) {
-        const target = this.#targets[index];
-        if (target && attempt.usage) attempt.cost = await router.cost(target, attempt.usage).catch(() => undefined);
+        const target = this.#calls[index]?.target;
+        if (target && attempt.usage) attempt.cost = await price(target, attempt.usage);
       }
-      this.#observer.finished(fields, error instanceof FailureError ? undefined : error);
+      this.#observer.finished(fields, error instanceof FailureError ? undefined : error, { calls: this.#calls, price });
     } catch {
       // Watching never changes the answer.
     }

@@ -2,6 +2,8 @@ import type { Home } from "../config/home.ts";
 import type { TurnObserver } from "../model/open-record.ts";
 import type { TurnRecord } from "../store/records/turn.ts";
 import type { Spend } from "../store/records/usage.ts";
+import { visitOf } from "./cache-miss.ts";
+import type { Capturer, CaptureStore, ClientBody } from "./capture/capturer.ts";
 import { createLog, type Log, type LogLevel } from "./log.ts";
 import { openLogFile } from "./log-file.ts";
 import type { Metrics } from "./metrics.ts";
@@ -11,7 +13,7 @@ import { storableName } from "./tally.ts";
 export const METRICS_CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 
 export interface ObserverOptions {
-  readonly store: RecorderStore;
+  readonly store: RecorderStore & CaptureStore;
   readonly home: Pick<Home, "logFile">;
   readonly now?: () => number;
   /** Also gets each line of the log, with its newline. */
@@ -20,6 +22,8 @@ export interface ObserverOptions {
 
 export interface Observer extends TurnObserver {
   readonly log: Log;
+  /** Has the turn of this id captured. Call it just before the turn starts. */
+  capture(id: string, client: ClientBody): void;
   /** This process's turns in flight, newest first. */
   live(): TurnRecord[];
   /** In Prometheus's text format. */
@@ -48,27 +52,39 @@ export function createObserver({ store, home, now = Date.now, echo }: ObserverOp
     loading ??= import("./metrics.ts").then(({ createMetrics }) => createMetrics(() => running.size));
     return loading;
   };
+  const toCapture = new Map<string, ClientBody>();
+  let capturer: Promise<Capturer> | undefined;
+  const flushCaptures = () => capturer?.then((loaded) => loaded.flush()).catch(() => {});
 
   return {
     log,
+    capture(id, client) {
+      toCapture.set(id, client);
+    },
+    captures: (id) => toCapture.has(id),
     started(id, snapshot) {
       running.set(id, snapshot);
     },
-    finished(record, error) {
+    finished(record, error, details) {
+      const client = toCapture.get(record.id);
+      toCapture.delete(record.id);
       running.delete(record.id);
       const turn = bounded(record);
       const unobserved = (error: unknown) => log.error("A turn could not be counted.", { requestId: turn.id, error });
       logTurn(log, turn, error);
-      recorder.add(turn);
+      recorder.add(turn, details && visitOf(turn, details));
       metrics()
         .then((loaded) => loaded.count(turn))
         .catch(unobserved);
+      if (client === undefined || details === undefined) return;
+      capturer ??= import("./capture/capturer.ts").then(({ Capturer }) => new Capturer(store, log));
+      capturer.then((loaded) => loaded.add(turn, details.calls, client)).catch(unobserved);
     },
     live: () => Array.from(running.values(), (snapshot) => ({ ...bounded(snapshot()), epoch: undefined })).reverse(),
     metrics: async () => (await metrics()).text(),
     spentToday: (by, name) => recorder.spentToday(by, name),
-    flush: () => recorder.flush().then(file.flush),
-    close: () => recorder.close().then(file.flush),
+    flush: () => Promise.all([recorder.flush(), flushCaptures()]).then(file.flush),
+    close: () => Promise.all([recorder.close(), flushCaptures()]).then(file.flush),
   };
 }
 

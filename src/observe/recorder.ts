@@ -1,11 +1,14 @@
 import type { TurnBatch, TurnLimits, TurnRow } from "../store/operations/turns.ts";
+import type { ThreadKey } from "../store/records/threads.ts";
 import type { TurnRecord } from "../store/records/turn.ts";
 import { DAY_MS, HOUR_MS, type Spend, startOfDay } from "../store/records/usage.ts";
+import { type CacheVisit, explainMisses } from "./cache-miss.ts";
 import type { Log } from "./log.ts";
 import { storableAmount, type Tallies, tallyTurn } from "./tally.ts";
 
 export interface RecorderStore {
   saveTurns(batch: TurnBatch): Promise<void>;
+  readCachePrints(threads: readonly ThreadKey[]): Promise<(ThreadKey & { print: string })[]>;
   pruneTurns(limits: TurnLimits): Promise<void>;
   spendSince(input: { since: number }): Promise<Spend>;
 }
@@ -26,6 +29,8 @@ export class Recorder {
   readonly #log: Log;
   readonly #now: () => number;
   readonly #pruneTimer = setInterval(() => this.#enqueue(() => this.#prune()), HOUR_MS).unref();
+  /** Turns that have yet to be compared with the turn before, which another node may have served. */
+  #visits: CacheVisit[] = [];
   #turns: TurnRow[] = [];
   #tallies: Tallies = new Map();
   /** A batch that the store refused, to be tried again. */
@@ -46,13 +51,9 @@ export class Recorder {
     this.#now = now;
   }
 
-  add(turn: TurnRecord): void {
-    const { epoch, ...record } = turn;
-    const { id, tenant, thread, startedAt } = record;
-    if (this.#turns.length < MAX_WAITING) {
-      this.#turns.push({ id, tenant, thread, epoch, startedAt: Math.floor(startedAt), json: JSON.stringify(record) });
-    }
-    if (this.#tallies.size < MAX_WAITING) tallyTurn(this.#tallies, turn);
+  add(turn: TurnRecord, visit?: CacheVisit): void {
+    if (visit !== undefined && this.#visits.length < MAX_WAITING) this.#visits.push(visit);
+    else this.#enter(turn);
     for (const { provider, cost } of turn.attempts) addSpend(this.#spend, provider, turn.keyId, storableAmount(cost));
     this.#saveSoon();
   }
@@ -80,6 +81,16 @@ export class Recorder {
     return this.flush();
   }
 
+  #enter(turn: TurnRecord, print?: string): void {
+    const { epoch, ...record } = turn;
+    const { id, tenant, thread, startedAt } = record;
+    if (this.#turns.length < MAX_WAITING) {
+      const json = JSON.stringify(record);
+      this.#turns.push({ id, tenant, thread, epoch, startedAt: Math.floor(startedAt), json, print });
+    }
+    if (this.#tallies.size < MAX_WAITING) tallyTurn(this.#tallies, turn);
+  }
+
   #saveSoon(): void {
     if (!this.#closed) this.#saveTimer ??= setTimeout(() => this.flush(), SAVE_DELAY_MS).unref();
   }
@@ -95,6 +106,9 @@ export class Recorder {
 
   async #save(): Promise<void> {
     if (this.#unsaved) await this.#write(this.#unsaved);
+    const explained = await explainMisses(this.#store, [...this.#visits]);
+    this.#visits.splice(0, explained.length);
+    for (const { turn, print } of explained) this.#enter(turn, print);
     if (this.#turns.length === 0) return;
     const usage = [...this.#tallies].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, tally]) => tally);
     const batch = { turns: this.#turns, usage };
@@ -120,7 +134,10 @@ export class Recorder {
 
   async #readSpend(since: number): Promise<void> {
     const spend = await this.#store.spendSince({ since });
-    for (const { at, provider, keyId, cost } of [...(this.#unsaved?.usage ?? []), ...this.#tallies.values()]) {
+    const unexplained: Tallies = new Map();
+    for (const { turn } of this.#visits) tallyTurn(unexplained, turn);
+    const unsaved = [...(this.#unsaved?.usage ?? []), ...this.#tallies.values(), ...unexplained.values()];
+    for (const { at, provider, keyId, cost } of unsaved) {
       if (at >= since) addSpend(spend, provider, keyId, cost);
     }
     this.#spend = spend;

@@ -1,3 +1,4 @@
+import { holdSecrets } from "../config/held-secrets.ts";
 import type { Config, ProviderConfig } from "../config/schema.ts";
 import { type Failure, FailureError } from "../conversation/failure.ts";
 import type { Issuer } from "../conversation/issuer.ts";
@@ -11,6 +12,7 @@ import type { Carrier, Outgoing } from "./clouds/carrier.ts";
 import { type Account, type Credential, forwardedCredential, keyCredential } from "./credentials.ts";
 import type { KeySources } from "./key-sources/key-sources.ts";
 import type { Logins } from "./logins.ts";
+import { type Redact, redactorFor } from "./redaction.ts";
 import { requestHeaders } from "./request-headers.ts";
 import type { SendContext, UpstreamReply } from "./target.ts";
 import { type HttpReply, joinUrl, readText, type Transport } from "./transport.ts";
@@ -18,8 +20,6 @@ import type { Vendor } from "./vendors.ts";
 
 const ERROR_BYTES = 64 * 1024;
 const ERROR_BODY_MS = 5_000;
-/** Anything shorter is a placeholder, such as `ollama`, that may well be a word of the message. */
-const SHORTEST_SECRET = 8;
 
 /** Edits an upstream body in place, or returns the one to send. It may be async. */
 export type OnPayload = (
@@ -55,21 +55,26 @@ export async function send(endpoint: Endpoint, encoded: EncodedRequest, context:
   const { path, headers, body: members } = carrier.wrap?.(plain) ?? plain;
   const url = joinUrl(carrier.baseUrl ?? provider.baseUrl, path);
   const body = writeBody(members);
-  const reply = await endpoint.transport.request({
-    party: `provider "${provider.name}"`,
-    method: "POST",
-    url,
-    headers: credential.sign
-      ? { ...headers, ...(await credential.sign({ url, body, service: carrier.service })) }
-      : headers,
-    body,
-    timeouts: endpoint.timeouts,
-    signal: context.signal,
-  });
-  if (reply.status >= 200 && reply.status < 300) return carrier.unwrap?.(reply) ?? reply;
+  const signed = credential.sign
+    ? { ...headers, ...(await credential.sign({ url, body, service: carrier.service })) }
+    : headers;
+  if (account.kind === "minted") holdSecrets(credential.secret);
+  const redact = redactorFor(url, signed);
+  const { recording, signal } = context;
+  if (recording) recording.request = { url, headers: signed, body: members, redact };
+
+  const party = `provider "${provider.name}"`;
+  const { transport, timeouts } = endpoint;
+  const reply = await transport.request({ party, method: "POST", url, headers: signed, body, timeouts, signal });
+  if (recording) recording.reply = { status: reply.status, headers: reply.headers };
+  const recorded = (body: UpstreamReply["body"]) => recording?.through(body) ?? body;
+  if (reply.status >= 200 && reply.status < 300) {
+    const unwrapped = carrier.unwrap?.(reply) ?? reply;
+    return { headers: unwrapped.headers, body: recorded(unwrapped.body), redact };
+  }
 
   if (reply.status === 401 && account.kind === "login" && credential.secret) endpoint.logins.refused(credential.secret);
-  const failure = await refusalOf(endpoint, reply, credential);
+  const failure = await refusalOf(endpoint, { ...reply, body: recorded(reply.body) }, redact);
   if (failure.kind === "unauthenticated" && account.kind === "minted") {
     endpoint.keySources.refused(provider, account.source, credential);
   }
@@ -121,24 +126,15 @@ async function editPayload(onPayload: OnPayload, request: EncodedRequest, issuer
   }
 }
 
-async function refusalOf({ provider, codec }: Endpoint, reply: HttpReply, credential: Credential): Promise<Failure> {
+async function refusalOf({ provider, codec }: Endpoint, reply: HttpReply, redact: Redact): Promise<Failure> {
   // The status is the answer. A body that breaks off or never ends must not hold up the failover.
   const timer = setTimeout(reply.cancel, ERROR_BODY_MS);
-  let body = await readText(reply.body, ERROR_BYTES).catch(() => "");
+  const body = await readText(reply.body, ERROR_BYTES).catch(() => "");
   clearTimeout(timer);
   if (reply.status < 400) {
     const location = header(reply.headers, "location")?.split("?")[0] ?? "elsewhere";
-    const message = `Provider "${provider.name}" redirects to ${location}. Correct its baseUrl.`;
+    const message = `Provider "${provider.name}" redirects to ${redact(location)}. Correct its baseUrl.`;
     return { kind: "provider_error", message };
   }
-  for (const secret of [credential.secret, ...secretHeaders(provider)]) {
-    if (secret && secret.length >= SHORTEST_SECRET) body = body.replaceAll(secret, "[redacted]");
-  }
-  return codec.classify(reply.status, reply.headers, body);
-}
-
-function secretHeaders({ headers }: ProviderConfig): string[] {
-  return Object.entries(headers)
-    .filter(([name]) => /auth|key|token|secret/.test(name))
-    .map(([, value]) => value.replace(/^(Bearer|Basic) /i, ""));
+  return codec.classify(reply.status, reply.headers, redact(body));
 }

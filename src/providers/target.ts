@@ -5,6 +5,8 @@ import type { Effort } from "../conversation/request.ts";
 import type { EncodedRequest, UpstreamCodec } from "../protocols/codec.ts";
 import type { Mend } from "../protocols/mends/mend.ts";
 import type { Headers } from "../wire/headers.ts";
+import type { Recording } from "./recording.ts";
+import type { Redact } from "./redaction.ts";
 
 /** One model of one provider, reached through one account. */
 export interface Target {
@@ -31,6 +33,8 @@ export interface SendContext {
   /** Unique to the turn, and the same for all its attempts. */
   readonly turn: string;
   readonly signal: AbortSignal;
+  /** Gets the request and the reply, if the turn is being captured. */
+  readonly recording?: Recording;
 }
 
 export interface UpstreamReply {
@@ -40,6 +44,8 @@ export interface UpstreamReply {
    * taken is known to be the last.
    */
   readonly body: AsyncIterable<Buffer> & { readonly isSpent?: boolean };
+  /** Takes the request's credentials out of what the body says, should that turn out to be an error. */
+  readonly redact?: Redact;
 }
 
 /** What is known of a model whatever its protocol: from the catalogue, under the user's overrides. */

@@ -1,3 +1,4 @@
+import type { ClientBody } from "../observe/capture/capturer.ts";
 import type { ClientCodec } from "../protocols/codec.ts";
 import type { TurnInput } from "../turn/ports.ts";
 import type { Body } from "../wire/body.ts";
@@ -6,16 +7,28 @@ import { readChunks, withJoined } from "./body/read.ts";
 import type { Claim } from "./capacity.ts";
 import type { Exchange } from "./exchange.ts";
 import { httpSink, respondJson } from "./reply.ts";
+import type { Services } from "./services.ts";
 
-/** Makes a turn's request of a body. A route that keeps state of its own adds to it here. */
-export type Prepare = (body: Body, claim: Claim) => Promise<Pick<TurnInput, "client" | "beforeEnd" | "isIdTaken">>;
+/** Makes a turn's request of a body. A route that keeps state of its own adds to it here, and gives the `whole` body. */
+export type Prepare = (
+  body: Body,
+  claim: Claim,
+) => Promise<Pick<TurnInput, "client" | "beforeEnd" | "isIdTaken"> & { whole?: Body }>;
 
 export function serveTurn(exchange: Exchange, codec: ClientCodec, prepare?: Prepare): Promise<void> {
   const { services, id, caller, response } = exchange;
   return withBody(exchange, codec, async (body, signal, claim) => {
-    const prepared = prepare ? await prepare(body, claim) : { client: codec.decode(body, caller.headers) };
+    const { whole = body, ...prepared }: Awaited<ReturnType<Prepare>> = prepare
+      ? await prepare(body, claim)
+      : { client: codec.decode(body, caller.headers) };
+    offerForCapture(services, id, { codec, headers: caller.headers, body: whole });
     await services.turns.run({ ...prepared, id, caller, codec, signal, sink: httpSink(response) });
   });
+}
+
+export function offerForCapture({ config, observer }: Services, id: string, client: Omit<ClientBody, "limits">): void {
+  const limits = config.current().capture;
+  if (limits.enabled) observer.capture(id, { ...client, limits });
 }
 
 export function serveTokenCount(exchange: Exchange, codec: ClientCodec): Promise<void> {

@@ -1,5 +1,6 @@
 import { pruneMemory } from "../memory/upkeep.ts";
 import { drain } from "../store/pacing.ts";
+import { captureLimits } from "../store/records/capture.ts";
 import { DAY_MS } from "../store/records/usage.ts";
 import { RESPONSE_LIFETIME_MS } from "./responses/stored.ts";
 import type { Services } from "./services.ts";
@@ -16,6 +17,7 @@ const PRUNERS: readonly ((parts: Parts, now: number) => Promise<number>)[] = [
   ({ store }, now) => store.pruneThreads({ before: now - LEDGER_DAYS * DAY_MS }),
   ({ store }, now) => store.pruneResponses({ before: now - RESPONSE_LIFETIME_MS }),
   ({ store }, now) => store.pruneResponseIds({ before: now - LEDGER_DAYS * DAY_MS }),
+  ({ store, config }, now) => store.pruneCaptures(captureLimits(config.current().capture, now)),
   ({ store }) => store.indexMemories(),
   ({ store, config }, now) => pruneMemory(store, config.current().memory, now),
 ];

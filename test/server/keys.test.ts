@@ -38,9 +38,11 @@ test("a key made by the command locks a running gateway, is stored only as a dig
   });
   expect((await ask(gateway)).status).toBe(401);
 
-  await gateway.restart();
+  // Closing a file that this process has open as a store would drop the store's locks.
+  await gateway.drain();
   for (const name of readdirSync(gateway.home))
     expect(readFileSync(join(gateway.home, name)).includes(secret), name).toBe(false);
+  await gateway.restart();
   await gateway.cli("keys", "revoke", secret, "--erase");
   expect((await ask(gateway)).status).toBe(200);
 });

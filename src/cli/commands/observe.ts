@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { Argument, type Command, InvalidArgumentError, Option } from "commander";
 import { PURPOSES } from "../../store/records/turn.ts";
 import { USAGE_GROUPS } from "../../store/records/usage.ts";
 
@@ -33,11 +33,26 @@ export function addObserveCommands(program: Command): void {
     .option("--search <words>", "only those with these words in an id, a project, a model or a failure")
     .option("--costliest", "the most expensive first")
     .option("--limit <count>", "how many to list", wholeNumber, 20)
+    .option("--request", "print the turn's captured request")
+    .option("--reply", "print the provider's captured reply")
+    .option(
+      "--attempt <number>",
+      "with those: which attempt, or 0 for the client's request (default: the last)",
+      wholeNumber,
+    )
     .option("--json", "print JSON")
     .action(async (id, options) => {
+      if (options.request || options.reply) return (await import("../observe/capture.ts")).showCapture(id, options);
       const { listTurns, showTurn } = await import("../observe/turns.ts");
       await (id === undefined ? listTurns(options) : showTurn(id, options));
     });
+
+  program
+    .command("capture")
+    .description("keep each turn's requests and replies, or show whether they are kept")
+    .addArgument(new Argument("[action]", "`clear` removes what has been kept").choices(["on", "off", "clear"]))
+    .option("--json", "print JSON")
+    .action(async (action, options) => (await import("../observe/capture.ts")).capture(action, options));
 
   withScope(program.command("usage"), "30d")
     .description("show tokens and cost")

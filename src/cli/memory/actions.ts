@@ -1,4 +1,5 @@
 import { searchReport, statsReport } from "../../memory/reports.ts";
+import { eraseTraces, findTraces } from "../../memory/traces.ts";
 import { forget, type Selection, select } from "../../memory/upkeep.ts";
 import { DEFAULT_TENANT } from "../../server/services.ts";
 import { memoryRow } from "../../store/records/memory.ts";
@@ -10,6 +11,7 @@ import { readRemote } from "../remote/record.ts";
 import { queryOf, threadsApiOf, withTenantApi } from "../routing/with-api.ts";
 import { Threads } from "../threads/client.ts";
 import { type Holdings, RECENT_THREADS, resolveScope } from "./scope.ts";
+import { describeTraces } from "./traces.ts";
 import { withStore } from "./with-store.ts";
 
 interface Scope {
@@ -95,13 +97,16 @@ export async function forgetMemories(ids: string[], options: Scope & { containin
     const { unknown, ...scope } = await resolveScope(holdingsOf(store, tenant), { project, thread });
     const selection: Selection = ids.length > 0 ? { ids } : { ...scope, containing };
     const { length: count } = await select(store, tenant, selection);
-    if (ids.length === 0 && count > 0 && !options.yes) {
-      if (!isInteractive()) throw new Error(`This would forget ${memories(count)} for good. Add --yes to go ahead.`);
-      if (!(await confirm(`Forget ${memories(count)} for good?`))) return print("Nothing was forgotten.");
+    const threads = new Set((await findTraces(store, tenant, selection)).map((trace) => trace.thread)).size;
+    const doomed = memories(count) + (threads > 0 ? ` and the text elsewhere in ${threads} thread(s)` : "");
+    if (ids.length === 0 && count + threads > 0 && !options.yes) {
+      if (!isInteractive()) throw new Error(`This would forget ${doomed} for good. Add --yes to go ahead.`);
+      if (!(await confirm(`Forget ${doomed} for good?`))) return print("Nothing was forgotten.");
     }
     const forgotten = await forget(store, tenant, selection);
-    if (unknown && forgotten === 0) notify(unknown);
-    print(forgotten > 0 ? `Forgot ${memories(forgotten)}.` : "No memory matches, so nothing was forgotten.");
+    const traces = describeTraces(await eraseTraces(store, tenant, selection));
+    const none = traces.length > 0 ? "No memory matches." : "No memory matches, so nothing was forgotten.";
+    print([forgotten > 0 ? `Forgot ${memories(forgotten)}.` : none, ...traces].join("\n"));
   });
 }
 

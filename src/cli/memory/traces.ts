@@ -6,6 +6,7 @@ const PLACES: Readonly<Record<Trace["place"], string>> = {
   steering: "steering",
   added: "what the gateway added to the history",
   compacted: "compacted history",
+  captures: "captures",
   reasoning: "kept reasoning",
   responses: "stored responses",
 };

@@ -4,6 +4,7 @@ import { openConfigSource } from "../../config/source.ts";
 import { sharedChanges } from "../../providers/shared-settings.ts";
 import { createRouting } from "../../routing/routing.ts";
 import { accountsApi } from "../../server/api/accounts.ts";
+import { captureApi, turnCaptureApi } from "../../server/api/capture.ts";
 import { combosApi } from "../../server/api/combos.ts";
 import type { ApiEnv } from "../../server/api/env.ts";
 import { movesApi } from "../../server/api/moves.ts";
@@ -83,7 +84,9 @@ async function locally<Result>(home: Home, work: (api: Api) => Promise<Result>):
   const current = () => ({ config: config.current(), router: routing.routerFor(config.current()) });
   const api = inProcess(
     ...[retentionApi, providersApi, combosApi, namesApi, accountsApi].map((area) => area({ config, routing, env })),
-    ...[turnsApi, threadsApi, movesApi].map((area) => area({ ...records, current })),
+    ...[turnsApi, turnCaptureApi, captureApi, threadsApi, movesApi].map((area) =>
+      area({ ...records, config, current }),
+    ),
   );
   try {
     if (store.dialect === "postgres") await config.share(sharedChanges(store));

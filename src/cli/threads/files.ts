@@ -6,6 +6,7 @@ import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { formatArchive, parseArchives } from "../../continuity/archive.ts";
 import { mintToken } from "../../conversation/tokens.ts";
 import { DEFAULT_TENANT } from "../../server/services.ts";
+import { drain } from "../../store/pacing.ts";
 import type { ThreadKey } from "../../store/records/threads.ts";
 import type { Store } from "../../store/store.ts";
 import { withStore } from "../memory/with-store.ts";
@@ -77,6 +78,9 @@ export async function importThreads(path: string, { tenant = DEFAULT_TENANT }: {
     throw new Error(`${problem} Nothing was imported.`, { cause });
   }
   if (archives.length === 0) throw new Error("The input is empty. Nothing was imported.");
-  await withStore((store) => store.importThreads({ tenant, archives, epoch: mintToken(), at: Date.now() }));
+  await withStore(async (store) => {
+    await store.importThreads({ tenant, archives, epoch: mintToken(), at: Date.now() });
+    await drain(store.indexMemories);
+  });
   print(`Imported ${threads(new Set(archives.map(({ thread }) => thread.id)).size)}.`);
 }

@@ -13,6 +13,7 @@ import { admitted } from "../admission.ts";
 import { MAX_BODY_BYTES } from "../body/limit.ts";
 import type { Claim } from "../capacity.ts";
 import { reportFailure } from "../failures.ts";
+import { offerForCapture } from "../inference.ts";
 import type { Services } from "../services.ts";
 import { type Expanded, expandRequest, historyAfter } from "./history.ts";
 import { quotaEvent } from "./quota-event.ts";
@@ -127,7 +128,7 @@ export class Connection {
     const id = mintToken();
     await admitted(services, { id, caller }, async (claim) => {
       claim.grow(bytes);
-      const { client, input } = await expand(claim);
+      const { client, input, whole } = await expand(claim);
       const { run } = client.hints;
       if (run !== undefined && lane.routing?.run === run) headers[TURN_STATE] ??= lane.routing.state;
       const opened = (reply: ReplyHeaders) => {
@@ -142,6 +143,7 @@ export class Connection {
       const isIdTaken = async (id: string) =>
         !this.#claimId(id) || (stored && !(await claimId(services, caller.tenant, id)));
       const sink = socketSink(this.#socket, lane.name, opened);
+      offerForCapture(services, id, { codec, headers, body: whole });
       await services.turns.run({ id, caller, codec, client, sink, signal: this.#left.signal, beforeEnd, isIdTaken });
     });
   }

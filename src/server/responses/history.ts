@@ -24,6 +24,8 @@ export interface Expanded {
   readonly client: ResponsesRequest;
   /** The whole input, as if the client had sent it. */
   readonly input: readonly Json[];
+  /** The body with that input. */
+  readonly whole: Body;
 }
 
 export interface Unexpanded {
@@ -59,14 +61,14 @@ export async function expandRequest(
   const thread = () => declaredThread(headers, readHints(body, headers, []))?.id ?? past?.thread;
   const own = await resolveReferences(services, { tenant, past: past?.history ?? [], thread }, ownInput(body));
   if (past === undefined && own.thread === undefined)
-    return { client: codec.decode(body, headers), input: own.history };
+    return { client: codec.decode(body, headers), input: own.history, whole: body };
 
   const input = [...(past?.history ?? []), ...own.history];
   const whole = withInput(body, input);
   admit(whole.size - body.size);
   const client = codec.decode(whole, headers);
   const hints = { ...client.hints, thread: client.hints.thread ?? past?.thread ?? own.thread };
-  return { client: { ...client, hints, previousResponseId }, input };
+  return { client: { ...client, hints, previousResponseId }, input, whole };
 }
 
 /** The body as if the client had sent the whole input, and within the limits that it would have met then. */

@@ -12,11 +12,11 @@ export function createResponse(exchange: Exchange): Promise<void> {
   const codec = responsesClient;
   return serveTurn(exchange, codec, async (body, claim) => {
     const stored = wantsStoring(body);
-    const { client, input } = await expandRequest(services, { caller, codec, body, claim });
+    const { client, input, whole } = await expandRequest(services, { caller, codec, body, claim });
     const beforeEnd: TurnInput["beforeEnd"] = ({ body: reply, thread, epoch }) =>
       saveResponse(services, { tenant: caller.tenant, thread, epoch, input, response: Json.parse(reply) });
     const isIdTaken = async (id: string) => !(await claimId(services, caller.tenant, id));
-    return stored ? { client, beforeEnd, isIdTaken } : { client };
+    return stored ? { client, whole, beforeEnd, isIdTaken } : { client, whole };
   });
 }
 
@@ -24,8 +24,8 @@ export function compactResponse(exchange: Exchange): Promise<void> {
   const { services, caller } = exchange;
   const codec = compactClient;
   return serveTurn(exchange, codec, async (body, claim) => {
-    const { client } = await expandRequest(services, { caller, codec, body, claim });
-    return { client };
+    const { client, whole } = await expandRequest(services, { caller, codec, body, claim });
+    return { client, whole };
   });
 }
 

@@ -1,6 +1,16 @@
 // Each export becomes a method of the store, so nothing but operations may be exported here.
 export { finishRefresh, leaseRefresh, readAccount, releaseRefresh, removeAccount, saveAccount } from "./accounts.ts";
 export { exportThread, importThreads } from "./archive.ts";
+export {
+  captureBar,
+  capturedThreads,
+  captureStats,
+  forgetCaptures,
+  knownCaptureParts,
+  pruneCaptures,
+  readCapture,
+  saveCapture,
+} from "./captures.ts";
 export { commitTurn, markSplicesDelivered } from "./commit.ts";
 export { addDescriptions, readDescriptions } from "./descriptions.ts";
 export { admitEntry, cancelEntry, listEntries, pendingEntries } from "./inbox.ts";
@@ -37,5 +47,5 @@ export {
   refileThread,
 } from "./threads.ts";
 export { findTurns } from "./turn-search.ts";
-export { getTurn, listTurns, pruneTurns, saveTurns } from "./turns.ts";
+export { getTurn, listTurns, pruneTurns, readCachePrints, saveTurns } from "./turns.ts";
 export { reportUsage, spendSince } from "./usage.ts";

@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import { cutRecallLines, type MemoryScope, memoryId, memoryRow } from "../records/memory.ts";
 import { noteRow } from "../records/notes.ts";
 import { type Sql, scan, write } from "../sql.ts";
+import { deleteCaptures, endCapture } from "./captures.ts";
 import { batchesOf, inScope, placeholders, storable } from "./memory-rows.ts";
 import { deleteNotes, deleteNotesFrom, deleteThreadNotes, missingNotes } from "./notes-forget.ts";
 
@@ -65,6 +66,8 @@ async function erase(sql: Sql, tenant: string, rows: readonly Doomed[], barredFr
   for (const batch of batchesOf(rows, BATCH)) {
     const ids = batch.map((row) => row.id);
     await eraseTitles(sql, tenant, ids);
+    const sources = `SELECT DISTINCT thread FROM memories WHERE id IN (${placeholders(ids)})`;
+    for (const { thread } of await sql.all<{ thread: string }>(sources, ids)) await endCapture(sql, { tenant, thread });
     await sql.run(
       `INSERT INTO memory_tombstones (tenant, digest, thread)
        SELECT tenant, digest, ${barredFrom === "own thread" ? "thread" : "''"} FROM memories
@@ -127,6 +130,7 @@ async function cutFromRecallResults(sql: Sql, tenant: string, ids: readonly stri
   for (const { thread, splice } of splices) {
     // The thread comes first: its row lock keeps two nodes from rewriting one splice at once.
     await sql.run("UPDATE threads SET revision = revision + 1 WHERE tenant = ? AND id = ?", [tenant, thread]);
+    await deleteCaptures(sql, { tenant, thread });
     const where = "WHERE tenant = ? AND thread = ? AND id = ?";
     const key = [tenant, thread, splice];
     for (const { items } of await sql.all<{ items: string }>(`SELECT items FROM splices ${where}`, key)) {

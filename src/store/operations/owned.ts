@@ -11,4 +11,7 @@ export const OWNED = [
   "response_items",
   "response_segments",
   "descriptions",
+  "cache_prints",
+  "captures",
+  "capture_parts",
 ];

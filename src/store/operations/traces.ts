@@ -1,6 +1,7 @@
 import type { MemoryScope } from "../records/memory.ts";
 import type { ThreadKey } from "../records/threads.ts";
 import { type Sql, scan, write } from "../sql.ts";
+import { endCapture } from "./captures.ts";
 import { likeEscaped, whereAll } from "./lists.ts";
 import { storable } from "./memory-rows.ts";
 
@@ -10,6 +11,7 @@ const PLACES = [
   ["steering", "inbox", "text"],
   ["added", "splices", "items"],
   ["compacted", "compacted", "transcript"],
+  ["captures", "capture_parts", "text"],
   ["reasoning", "ledger", "state"],
   ["responses", "response_items", "item"],
   ["responses", "response_segments", "items"],
@@ -60,6 +62,7 @@ export const eraseTraces = write(async (sql, { tenant, thread, containing }: Thr
   await rewrite(sql, { tenant, thread }, containing, ["inbox", "id", "text"]);
   await rewrite(sql, { tenant, thread }, containing, ["splices", "id", "items"]);
   await rewrite(sql, { tenant, thread }, containing, ["compacted", "key", "transcript"]);
+  await endCapture(sql, { tenant, thread });
 });
 
 async function rewrite(sql: Sql, { tenant, thread }: ThreadKey, text: string, [table, key, column]: string[]) {

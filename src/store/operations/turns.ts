@@ -1,10 +1,16 @@
+import type { ThreadKey } from "../records/threads.ts";
 import type { TurnRecord } from "../records/turn.ts";
 import type { Tally, UsageKey } from "../records/usage.ts";
 import { read, type Sql, type SqlValue, scan, write } from "../sql.ts";
+import { list } from "./lists.ts";
 import { addUsage } from "./usage.ts";
 
 /** `json` is the record without its epoch. */
-export type TurnRow = Pick<TurnRecord, "id" | "tenant" | "thread" | "epoch" | "startedAt"> & { readonly json: string };
+export type TurnRow = Pick<TurnRecord, "id" | "tenant" | "thread" | "epoch" | "startedAt"> & {
+  readonly json: string;
+  /** What the turn left in its provider's cache, as JSON. The thread keeps the latest. */
+  readonly print?: string;
+};
 
 export interface TurnBatch {
   readonly turns: readonly TurnRow[];
@@ -20,9 +26,23 @@ export const saveTurns = write(async (sql, { turns, usage }: TurnBatch) => {
       "INSERT INTO turns (id, tenant, thread, started_at, record) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
       [turn.id, turn.tenant, turn.thread ?? null, turn.startedAt, turn.json],
     );
+    if (turn.print === undefined || turn.thread === undefined) continue;
+    await sql.run(
+      `INSERT INTO cache_prints (tenant, thread, at, print) VALUES (?, ?, ?, ?) ON CONFLICT (tenant, thread)
+       DO UPDATE SET at = excluded.at, print = excluded.print WHERE cache_prints.at <= excluded.at`,
+      [turn.tenant, turn.thread, turn.startedAt, turn.print],
+    );
   }
   await addUsage(sql, usage);
 });
+
+/** It may give more than was asked for: any of these thread ids, for any of these tenants. */
+export const readCachePrints = read((sql, keys: readonly ThreadKey[]) =>
+  sql.all<ThreadKey & { print: string }>(
+    `SELECT tenant, thread, print FROM cache_prints WHERE tenant IN ${list(sql)} AND thread IN ${list(sql)}`,
+    [keys.map(({ tenant }) => tenant), keys.map(({ thread }) => thread)].map((names) => JSON.stringify(names)),
+  ),
+);
 
 async function threadLives(sql: Sql, tenant: string, thread: string, epoch: string | undefined): Promise<boolean> {
   // This lock holds off a deletion, but not a turn's commit.

@@ -1,4 +1,10 @@
 import type { Protocol } from "../../conversation/items.ts";
+import { DAY_MS } from "./usage.ts";
+
+/** What pruning keeps captures within. */
+export function captureLimits({ maxBytes, maxAgeDays }: { maxBytes: number; maxAgeDays: number }, now: number) {
+  return { maxBytes, before: Math.max(0, Math.floor(now - maxAgeDays * DAY_MS)) };
+}
 
 /** All that was kept of one turn, with credentials redacted. */
 export interface TurnCapture {
@@ -52,7 +58,7 @@ export interface Passage {
   readonly before?: string;
 }
 
-/** How the turn's first answered request differs from the last request of the turn before. */
+/** How the turn's first answered request differs from that of the turn before. */
 export interface Difference {
   /** The id of the turn before. */
   readonly previous: string;

@@ -94,6 +94,8 @@ export interface AttemptRecord {
   /** The provider's HTTP status, if it refused the request. */
   readonly status?: number;
   readonly usage?: Usage;
+  /** Which counts are our own estimate, because the reply broke off before the provider gave them. */
+  readonly estimated?: "output" | "all";
   /** In US dollars. Absent if the price or the usage is unknown. */
   readonly cost?: number;
   /** What translation could not carry. */

@@ -1,3 +1,4 @@
+import { capturesSchema } from "./captures.ts";
 import { descriptionsSchema } from "./descriptions.ts";
 import type { Dialect } from "./dialect.ts";
 import { memoryTermsSchema } from "./memory-terms.ts";
@@ -20,6 +21,7 @@ const areas: readonly ((dialect: Dialect) => readonly string[])[] = [
   responsesSchema,
   memoryTermsSchema,
   descriptionsSchema,
+  capturesSchema,
 ];
 
 export const version2 = (dialect: Dialect): string[] => areas.flatMap((area) => area(dialect));
