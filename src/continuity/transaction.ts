@@ -2,6 +2,7 @@ import { FailureError } from "../conversation/failure.ts";
 import { memoize } from "../conversation/memoize.ts";
 import { joined } from "../conversation/sections.ts";
 import type { Changes, NewSplice } from "../store/operations/commit.ts";
+import type { NewLesson } from "../store/records/lessons.ts";
 import type { NewMemory } from "../store/records/memory.ts";
 import type { Proposal } from "../store/records/notes.ts";
 import type { Move, ThreadKey, WithheldRow } from "../store/records/threads.ts";
@@ -106,6 +107,10 @@ export class Transaction implements Ledger {
   async withholdRefused(scope: string, keys: readonly string[], { forGood }: { forGood: boolean }): Promise<void> {
     const withheld = this.#withhold(scope, keys, "refused");
     if (forGood) await this.#commitAlone({ withheld });
+  }
+
+  learn(lessons: readonly NewLesson[]): void {
+    this.#changes.lessons = [...(this.#changes.lessons ?? []), ...lessons];
   }
 
   addSplice(splice: NewSplice): void {

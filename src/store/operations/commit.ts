@@ -1,8 +1,10 @@
+import type { NewLesson } from "../records/lessons.ts";
 import type { NewMemory } from "../records/memory.ts";
 import type { Proposal } from "../records/notes.ts";
 import type { LedgerRow, Move, SpliceRow, ThreadKey, WithheldRow } from "../records/threads.ts";
 import { type Sql, write } from "../sql.ts";
 import { holdsInbox } from "./inbox.ts";
+import { insertLessons } from "./lessons.ts";
 import { list } from "./lists.ts";
 import { type Capture, insertMemories, isNoStore } from "./memory-capture.ts";
 import { cutForgottenMemories } from "./memory-forget.ts";
@@ -36,6 +38,7 @@ export interface Changes {
   memories: NewMemory[];
   proposals?: Proposal[];
   compacted: { key: string; earlier: string | null; transcript: string }[];
+  lessons?: NewLesson[];
   answeredBy?: { target: string; affinity: Readonly<Record<string, string>>; move?: Move };
   /** Set when the client is given something that only the gateway can turn back into a provider's state. */
   gatewayBound?: boolean;
@@ -84,6 +87,7 @@ export const commitTurn = write(async (sql, commit: Commit): Promise<CommitResul
     ]);
   }
   await writeLedger(sql, commit, at, changes);
+  if (changes.lessons !== undefined) await insertLessons(sql, tenant, at, changes.lessons);
   if (row.no_store === 0) await keepContent(sql, { tenant, thread, at, project: row.project }, changes);
   await insertProposals(sql, { tenant, thread, at, project: row.project }, changes.proposals ?? []);
   return { outcome: "committed", revision: row.revision };
