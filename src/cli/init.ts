@@ -1,12 +1,13 @@
 import { join } from "node:path";
-import type { Change } from "../config/document.ts";
+import { type Change, editDocument, parseDocument } from "../config/document.ts";
 import { openHome } from "../config/home.ts";
 import { detectProviders, holdsWords, PRESETS, searchPresets } from "../config/presets.ts";
 import { configJsonSchema } from "../config/schema.ts";
 import { openConfigSource } from "../config/source.ts";
 import { replaceFile } from "../config/write-file.ts";
-import { asFields } from "../wire/unknown.ts";
+import { asFields, type Fields } from "../wire/unknown.ts";
 import { type Interview, interview } from "./ask.ts";
+import { askRoutes } from "./init-routes.ts";
 import { COMMON_OFFERS, OFFERS, type Offer, OTHER_PRESETS, readyNames } from "./offers.ts";
 import { formatTable, notify, print } from "./output.ts";
 
@@ -24,7 +25,7 @@ export async function init({ yes }: { yes?: boolean }): Promise<void> {
     const detected = existing.length > 0 ? {} : detectProviders(process.env);
     const changes = yes
       ? Object.entries(detected).map(([name, value]) => ({ path: ["providers", name], value }))
-      : await interview((asking) => askChanges(asking, existing, written.memory === undefined));
+      : await interview((asking) => askChanges(asking, existing, written));
 
     const schema = written.$schema === undefined ? [{ path: ["$schema"], value: `./${SCHEMA_FILE}` }] : [];
     const config = await source.edit(() => [...schema, ...changes]);
@@ -37,7 +38,7 @@ export async function init({ yes }: { yes?: boolean }): Promise<void> {
   }
 }
 
-async function askChanges(asking: Interview, existing: string[], asksMemory: boolean): Promise<Change[]> {
+async function askChanges(asking: Interview, existing: string[], written: Fields): Promise<Change[]> {
   const offers = OFFERS.filter(({ name }) => !existing.includes(name));
   if (existing.length > 0) print(`Already in the config: ${existing.join(", ")}.`);
   printOffers(
@@ -52,11 +53,12 @@ async function askChanges(asking: Interview, existing: string[], asksMemory: boo
   for (const { name, settle } of await askOffers(asking, offers, existing.length > 0 ? [] : readyNames())) {
     changes.push({ path: ["providers", name], value: await settle(asking) });
   }
-  if (asksMemory) {
+  if (written.memory === undefined) {
     const enabled = await asking.confirm("Store conversations in the gateway, so that agents can recall them later?");
     changes.push({ path: ["memory"], value: { enabled, brief: enabled } });
   }
-  return changes;
+  const answered = parseDocument(editDocument(JSON.stringify(written), changes), "config").value;
+  return [...changes, ...(await askRoutes(asking, asFields(answered) ?? {}))];
 }
 
 function printOffers(shown: readonly Offer[], all: readonly Offer[]): void {

@@ -17,6 +17,7 @@ export interface ModelRoute {
 export interface ComboRoute {
   readonly combo: string;
   readonly strategy: ComboConfig["strategy"];
+  readonly returns?: boolean;
   readonly members: readonly { readonly name: string; readonly weight: number; readonly route: Route }[];
 }
 
@@ -87,7 +88,7 @@ export function namedRoute(config: Config, name: string): Route | undefined {
       const route = namedRoute(config, model);
       return route ? [{ name: model, weight, route }] : [];
     });
-    return { combo: name, strategy: combo.strategy, members };
+    return { combo: name, strategy: combo.strategy, returns: combo.return, members };
   }
   const slash = name.indexOf("/");
   const provider = slash > 0 ? config.providers.get(name.slice(0, slash)) : undefined;

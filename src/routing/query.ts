@@ -1,4 +1,5 @@
 import type { ClientProtocol } from "../conversation/items.ts";
+import type { Pin } from "../store/records/threads.ts";
 import type { Headers } from "../wire/headers.ts";
 
 /** Which targets and accounts a thread has been on. Routing writes and reads it; the thread only keeps it. */
@@ -27,6 +28,9 @@ export interface RouteQuery extends Permit {
   readonly role: "main" | "subagent" | "side";
   readonly thread: string;
   readonly affinity: Affinity;
+  readonly pin?: Pin | null;
+  /** For a turn of a run: that run, the length of its history, and the `provider/model` that answered last. */
+  readonly progress?: { readonly run: string; readonly items: number; readonly target: string | null };
   /** The client's headers. Any credential still among them is its own login, never a client key of ours. */
   readonly headers: Headers;
   /** The account that the client says its login belongs to, where the token itself does not tell. */

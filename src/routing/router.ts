@@ -1,6 +1,7 @@
 import { routesFor } from "../config/projects.ts";
 import type { Config, ProviderConfig } from "../config/schema.ts";
 import type { Usage } from "../conversation/events.ts";
+import { invalidRequest } from "../conversation/failure.ts";
 import { costOf } from "../providers/catalogue.ts";
 import { type Account, clientCredential } from "../providers/credentials.ts";
 import { loginNeeded } from "../providers/logins.ts";
@@ -11,6 +12,7 @@ import type { PoolRecords } from "../store/records/accounts.ts";
 import { Rotation } from "./combos.ts";
 import { clientAccount, forwardingObstacle, providerObstacle, type SpentToday } from "./eligibility.ts";
 import type { Obstacle } from "./exhaustion.ts";
+import { heldChoices, mayReturn, pinnedRoute, pinOf } from "./moves.ts";
 import { configuredRoute, modelsOf, type NameQuery, namedRoute, nameOf, type Resolved, resolveName } from "./names.ts";
 import { notPermitted, type Permitted, permitted } from "./permit.ts";
 import { type Option, Plan, type PlanContext, type Skip } from "./plan.ts";
@@ -66,7 +68,7 @@ export class Router {
   async plan(query: RouteQuery): Promise<Plan> {
     const records = await this.#context.pools.read();
     const named = this.#nameQuery(query, (provider) => forwardsLogin(provider, records));
-    return this.#planRoute(await this.#choose(query, named), query, records);
+    return this.#planRoute(this.#pinned(query, await this.#choose(query, named)), query, records);
   }
 
   /** The plan for a job. Undefined if the user has named no model for it, or none that this content may go to. */
@@ -93,6 +95,18 @@ export class Router {
     const threadModel = own?.route === undefined ? await query.threadModel?.() : undefined;
     const fallback = threadModel === undefined ? own : this.#choiceNamed(query, threadModel);
     return { route: fallback?.route, by: fallback?.by, barred: [...routed.barred, ...(fallback?.barred ?? [])] };
+  }
+
+  /** Going back to what the client asks for could send the conversation where its user has moved it away from. */
+  #pinned(query: RouteQuery, asked: Choice): Choice {
+    const pin = pinOf(query);
+    if (pin === undefined) return asked;
+    const moved = this.#choiceNamed(query, pin.model);
+    if (moved?.route !== undefined) return { ...moved, route: pinnedRoute(pin, moved.route, asked.route) };
+    const cause = moved ? notPermitted(pin.model, moved).message : "The config no longer has it.";
+    throw invalidRequest(
+      `This thread was moved to ${pin.model}. ${cause} Run \`throughline threads move ${query.thread} --undo\`.`,
+    );
   }
 
   #choice(permit: Permit, { name, route, by }: Resolved): Choice {
@@ -123,7 +137,8 @@ export class Router {
     const options = new Map<string, Option>();
     const obstacles: Obstacle[] = [];
     const rotation = query.role === "side" ? this.#sideRotation : this.#rotation;
-    for (const [place, candidate] of rotation.candidates(route, query.affinity, !query.peeks).entries()) {
+    const candidates = rotation.candidates(route, heldChoices(query), !query.peeks, mayReturn(query));
+    for (const [place, candidate] of candidates.entries()) {
       const { provider } = candidate;
       if (options.has(nameOf(candidate))) continue;
       const obstacle = await providerObstacle(provider, spentToday, now());

@@ -20,7 +20,16 @@ type Request = Pick<TurnInput, "caller" | "client">;
 export function arrivalOf({ caller, client }: Request, config: Config, signal: AbortSignal): Arrival {
   const { tenant, headers } = caller;
   const filing = filingOf({ caller, client });
-  return { tenant, headers, client, signal, filing, offer: toolsForNewThread(config), title: titleOf };
+  return {
+    tenant,
+    headers,
+    client,
+    signal,
+    filing,
+    launch: caller.launch?.id,
+    offer: toolsForNewThread(config),
+    title: titleOf,
+  };
 }
 
 function filingOf({ caller, client }: Request): Filing {

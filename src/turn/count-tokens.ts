@@ -31,6 +31,7 @@ export async function countTokens(
     role: client.hints.agent === undefined ? "main" : "subagent",
     thread,
     affinity: record?.affinity ?? {},
+    pin: record?.pin,
     estimateTokens: () => 0,
   });
   const target = await plan.next();

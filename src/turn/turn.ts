@@ -63,12 +63,14 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
       const asked = routeQueryOf(input);
       router.check(asked);
       joined = await untilAborted(threads.join(arrivalOf(input, config, signal)), signal);
-      const { id: thread, epoch, affinity, project } = joined.transaction.state.record;
+      const { id: thread, epoch, affinity, pin, target, project } = joined.transaction.state.record;
       outlet.headers[THREAD_HEADER] = thread;
       Object.assign(record.fields, { thread, epoch, run: joined.run, project: project ?? undefined });
 
       const query = { ...asked, thread, project, affinity, estimateTokens: () => estimateTokens(client.request) };
-      const plan = await router.plan(query);
+      const progress =
+        joined.run === undefined ? undefined : { run: joined.run, items: client.request.items.length, target };
+      const plan = await router.plan({ ...query, pin, progress });
       const origin = { clientProtocol: protocol, thread, turn: id };
       const calls = { signal, budget: newBudget(config.limits), record, origin };
       const lend = lender(router, config, query, calls);

@@ -75,3 +75,15 @@ test("init writes nothing if the answers run out, or over a config that does not
   expect(stderr).toContain("line 2");
   expect(read(user.home.configFile)).toBe('{\n"providers": oops }');
 });
+
+test("init offers a cheap model and the lent jobs, and sets only those that are named", async () => {
+  const user = createUser();
+  const answers = ["anthropic", "n", "antropic/x", "anthropic/claude-haiku-5-5", "", "anthropic/claude-opus-5-6"];
+  const { output } = await user.throughline(["init"], { env: { ANTHROPIC_API_KEY: "key" }, input: answers.join("\n") });
+
+  expect(output).toMatch(/such as anthropic\/claude-haiku.*no provider named "antropic"/s);
+  expect(JSON.parse(read(user.home.configFile)!).routes).toEqual({
+    side: "anthropic/claude-haiku-5-5",
+    vision: "anthropic/claude-opus-5-6",
+  });
+});

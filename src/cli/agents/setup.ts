@@ -6,6 +6,7 @@ import { confirm, isInteractive } from "../ask.ts";
 import { findGateway } from "../gateway-client.ts";
 import { notify, print } from "../output.ts";
 import { apiOf, readRemote } from "../remote/record.ts";
+import { ruleWarnings } from "../remote/rules.ts";
 import { installService, isServiceInstalled } from "../service/install.ts";
 import { brief } from "../threads/choose.ts";
 import type { ConfigurableAgent } from "./agent.ts";
@@ -39,7 +40,8 @@ export async function setUp(agent: ConfigurableAgent, { model, yes }: SetupOptio
   const { settings, files } = agent.plan(connection, own, folder);
   const wanted = withSettings(own, settings);
   const text = patchSettings(file, agent.format, wanted);
-  await heed(await agent.warnings(file.document, wanted), yes);
+  const ignoredRules = reached.remote ? ruleWarnings(home, reached.remote) : [];
+  await heed([...ignoredRules, ...(await agent.warnings(file.document, wanted))], yes);
 
   const record: UndoRecord = {
     createdFile: earlier?.createdFile ?? !file.exists,

@@ -1,5 +1,6 @@
 import { inputTokens, type Usage } from "../../conversation/events.ts";
 import { Calendar } from "../../store/records/calendar.ts";
+import { projectNamed } from "../memory/project.ts";
 
 /** The options that `turns` and `usage` share. */
 export interface ScopeOptions {
@@ -26,7 +27,7 @@ export function scopeQuery({ since, until, timeZone, tenant, thread, project, pu
     timeZone: timeZone ?? new Calendar().timeZone,
     tenant,
     threadPrefix: thread,
-    project,
+    project: project && projectNamed(project),
     purpose,
   };
 }

@@ -50,25 +50,25 @@ export async function listTurns({ limit, json, ...options }: Options): Promise<v
         ? "No turns yet. Start an agent with `throughline run codex` or `throughline run claude`."
         : "No turn matches.",
     columns: [
-      { title: "id", value: (turn) => turn.id },
+      { title: "id", value: (turn) => turn.id, fit: "id" },
       { title: "started", value: ({ startedAt }) => calendar.clockAt(startedAt) + seconds(startedAt) },
       ...tenantColumn(turns),
-      { title: "thread", value: (turn) => turn.thread },
-      { title: "purpose", value: (turn) => turn.purpose },
+      { title: "thread", value: (turn) => turn.thread, fit: "id" },
+      { title: "purpose", value: (turn) => turn.purpose, fit: "minor" },
       { title: "target", value: (turn) => totalsOf(turn).target },
       { title: "outcome", value: (turn) => turn.failure ?? turn.outcome },
-      { title: "attempts", value: (turn) => turn.attempts.length, align: "right" },
-      { title: "input", value: tokens(inputTokens), align: "right" },
-      { title: "cached", value: (turn) => cachedShare(totalsOf(turn).usage), align: "right" },
+      { title: "attempts", value: (turn) => turn.attempts.length, align: "right", fit: "minor" },
+      { title: "input", value: tokens(inputTokens), align: "right", fit: "minor" },
+      { title: "cached", value: (turn) => cachedShare(totalsOf(turn).usage), align: "right", fit: "minor" },
       ...(turns.some((turn) => turn.cacheMiss) ? [MISS_COLUMN] : []),
-      { title: "output", value: tokens(({ output }) => output), align: "right" },
-      { title: "time", value: (turn) => formatDuration(turn.durationMs), align: "right" },
+      { title: "output", value: tokens(({ output }) => output), align: "right", fit: "minor" },
+      { title: "time", value: (turn) => formatDuration(turn.durationMs), align: "right", fit: "minor" },
       { title: "cost", value: costOf, align: "right" },
     ],
   });
 }
 
-const MISS_COLUMN: Column<TurnRecord> = { title: "miss", value: (turn) => turn.cacheMiss?.cause };
+const MISS_COLUMN: Column<TurnRecord> = { title: "miss", value: (turn) => turn.cacheMiss?.cause, fit: "minor" };
 
 function costOf(turn: TurnRecord): string | undefined {
   // Attempts are priced when their turn ends.

@@ -27,18 +27,22 @@ const figure = (title: string, value: Column<UsageRow>["value"]): Column<UsageRo
   align: "right",
 });
 
+const minor = (column: Column<UsageRow>): Column<UsageRow> => ({ ...column, fit: "minor" });
+
 const FIGURES = [
   figure("turns", (row) => row.turns.toLocaleString("en")),
-  figure("calls", (row) => row.attempts.toLocaleString("en")),
+  minor(figure("calls", (row) => row.attempts.toLocaleString("en"))),
   figure("input", (row) => inputTokens(row).toLocaleString("en")),
   figure("cached", cachedShare),
   figure("output", (row) => row.output.toLocaleString("en")),
-  figure("first content", (row) => (row.answered > 0 ? formatDuration(row.firstContentMs / row.answered) : null)),
+  minor(
+    figure("first content", (row) => (row.answered > 0 ? formatDuration(row.firstContentMs / row.answered) : null)),
+  ),
   figure("cost", (row) => formatCost(row) ?? "unknown"),
 ];
 
 const MISS_COLUMNS: Column<UsageRow>[] = [
-  { title: "cache misses", value: (row) => row.cause && MISSES[row.cause] },
+  { title: "cache misses", value: (row) => row.cause && MISSES[row.cause], fit: "wrap" },
   figure("turns", (row) => row.misses.toLocaleString("en")),
   figure("tokens", (row) => row.missedTokens.toLocaleString("en")),
   figure("extra cost", (row) => formatCost({ cost: row.missCost, unpriced: row.unpriced }) ?? "unknown"),
@@ -53,7 +57,11 @@ export async function showUsage(options: ScopeOptions & { by: UsageGroup; limit?
   const when = `${calendar.clockAt(range.since)} to ${calendar.clockAt(range.until)} (${range.timeZone})`;
   if (rows.length === 0) return print(`No usage from ${when}. Start an agent with \`throughline run codex\`.`);
 
-  const name: Column<UsageRow> = { title: by, value: (row) => (row === total ? "total" : NAMES[by](row, calendar)) };
+  const name: Column<UsageRow> = {
+    title: by,
+    value: (row) => (row === total ? "total" : NAMES[by](row, calendar)),
+    fit: by === "thread" ? "id" : undefined,
+  };
   print(formatTable([...rows, total], [name, ...(by === "thread" ? threadColumns(rows) : []), ...FIGURES]));
   if (misses.length > 0) print(`\n${formatTable(misses, MISS_COLUMNS)}`);
   print(`\nFrom ${when}.`);

@@ -34,7 +34,11 @@ export async function listProviders(api: Api, { json }: { json?: boolean }): Pro
       { title: "url", value: (provider) => provider.baseUrl },
       { title: "credentials", value: credentialsOf },
       { title: "today", value: spendOf, align: "right" },
-      { title: "state", value: (provider) => provider.unusable ?? (describeCooldowns(provider.cooldowns) || "ready") },
+      {
+        title: "state",
+        value: (provider) => provider.unusable ?? (describeCooldowns(provider.cooldowns) || "ready"),
+        fit: "wrap",
+      },
     ],
   });
 }
@@ -49,7 +53,7 @@ export function listPresets(words: string[], { json }: { json?: boolean }): void
       { title: "provider", value: ({ title }) => title },
       { title: "types", value: ({ types }) => types.join(" ") },
       { title: "key", value: ({ keyVariable }) => keyVariable && `$${keyVariable}` },
-      { title: "url", value: ({ baseUrl }) => baseUrl },
+      { title: "url", value: ({ baseUrl }) => baseUrl, fit: "minor" },
     ],
   });
 }
