@@ -12,6 +12,7 @@ import { Capacity } from "./capacity.ts";
 import { SignInCodes } from "./dashboard/sign-in-codes.ts";
 import { dispatch } from "./dispatch.ts";
 import { Distilling } from "./distilling.ts";
+import { Embedding } from "./embedding.ts";
 import { DEFAULT_HOST, DEFAULT_PORT, type Gateway, type GatewayOptions } from "./gateway.ts";
 import { listen } from "./listener.ts";
 import { openConfiguredStore } from "./open-store.ts";
@@ -100,9 +101,12 @@ async function openParts(options: NodeOptions, host: string, closers: Closers) {
   const distilling =
     options.background === false ? undefined : new Distilling({ store, now, config, current, jobs, observer });
   closers.push(() => distilling?.stop());
+  const embedding = new Embedding({ store, current, jobs, observer, now });
+  if (options.background !== false) embedding.start();
+  closers.push(() => embedding.stop());
 
   return {
-    ...{ home, env, now, config, store, observer, routing, current, jobs },
+    ...{ home, env, now, config, store, observer, routing, current, jobs, embedding },
     turns: createTurns({ store, current, observer: distilling?.watching(observer) ?? observer, now }),
     access: createAccess({ store, exposed, adminToken: adminToken(home, env) }),
     capacity: new Capacity(() => config.current().limits),

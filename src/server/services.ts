@@ -11,6 +11,7 @@ import type { Access } from "./access/access.ts";
 import type { HistoryCache } from "./body/history-cache.ts";
 import type { Capacity } from "./capacity.ts";
 import type { SignInCodes } from "./dashboard/sign-in-codes.ts";
+import type { Embedding } from "./embedding.ts";
 
 /** The tenant of every request that comes without a client key. */
 export const DEFAULT_TENANT = "default";
@@ -23,6 +24,7 @@ export interface Services {
   readonly config: ConfigSource;
   readonly turns: Turns;
   readonly jobs: Jobs;
+  readonly embedding: Embedding;
   readonly observer: Observer;
   readonly routing: Routing;
   readonly access: Access;

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { handOffReport, searchReport, statsReport } from "../../memory/reports.ts";
 import { eraseTraces } from "../../memory/traces.ts";
 import { forget } from "../../memory/upkeep.ts";
+import { embedderFor, meaningOf } from "../../model/embed.ts";
 import type { Services } from "../services.ts";
 import type { ApiEnv } from "./env.ts";
 import { readJson, readQuery, tenantOf } from "./input.ts";
@@ -31,7 +32,7 @@ const forgetBody = z
   );
 
 export function memoryApi(services: Services): Hono<ApiEnv> {
-  const { store, current } = services;
+  const { store, current, jobs, embedding, now } = services;
   return new Hono<ApiEnv>()
     .route("/", notesApi(services))
     .get("/memory/hand-off", async (c) => {
@@ -49,11 +50,19 @@ export function memoryApi(services: Services): Hono<ApiEnv> {
     })
     .get("/memory/search", async (c) => {
       const { q: query, project, thread, limit = 10, offset } = readQuery(c, searchQuery);
-      return c.json(
-        await searchReport(store, { scope: { tenant: tenantOf(c), project, thread }, query, limit, offset }),
+      const tenant = tenantOf(c);
+      // A query about a project is that project's content.
+      const ofThread = thread === undefined ? undefined : await store.getThread({ tenant, thread });
+      const source = { tenant, project: project ?? ofThread?.project ?? null };
+      const meaning = await meaningOf(embedderFor(current().config, source.project), query, now, (work) =>
+        jobs.run("embeddings", source, c.req.raw.signal, work),
       );
+      return c.json(await searchReport(store, { scope: { tenant, project, thread }, query, meaning, limit, offset }));
     })
-    .get("/memory/stats", async (c) => c.json(await statsReport(store, tenantOf(c), current().config.memory.enabled)))
+    .get("/memory/stats", async (c) => {
+      const stats = await statsReport(store, tenantOf(c), current().config.memory.enabled);
+      return c.json({ ...stats, unindexed: await embedding.unindexed(tenantOf(c)) });
+    })
     .post("/memory/forget", async (c) => {
       const { ids, ...fields } = await readJson(c, forgetBody);
       const forgotten = await forget(store, tenantOf(c), ids ? { ids } : fields);

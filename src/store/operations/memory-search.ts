@@ -5,10 +5,13 @@ import { snippetOf } from "../search/snippet.ts";
 import { scopeTerm } from "../search/terms.ts";
 import { read, type Sql, scan } from "../sql.ts";
 import { inScope, loadMemories, placeholders, storableScope } from "./memory-rows.ts";
+import { closestTo, type Meaning } from "./memory-vectors.ts";
 
 export interface MemorySearch {
   readonly scope: MemoryScope;
   readonly query: string;
+  /** Without it, the search goes by words alone. */
+  readonly meaning?: Meaning;
   readonly limit: number;
   readonly offset?: number;
 }
@@ -34,10 +37,12 @@ export const searchMemories = scan(async (sql, search: MemorySearch): Promise<Me
     const ids = await holdersOf(sql, scope, term);
     if (ids.length > 0) postings.set(term, weigh(ids, share, total));
   }
-  if (postings.size === 0) return [];
+  const closeness = search.meaning ? await closestTo(sql, scope, search.meaning) : new Map<number, number>();
+  const ids = new Set([...shortlist([...postings.values()], SHORTLIST), ...closeness.keys()]);
+  if (ids.size === 0) return [];
 
-  const candidates = await withNeighbours(sql, scope, shortlist([...postings.values()], SHORTLIST));
-  const page = rank(candidates, [...postings.values()]).slice(offset, offset + limit);
+  const candidates = await withNeighbours(sql, scope, [...ids]);
+  const page = rank(candidates, [...postings.values()], closeness).slice(offset, offset + limit);
   const memories = await loadMemories(
     sql,
     scope,

@@ -40,6 +40,8 @@ const OPENING_BOOST = 1.15;
 /** What was said about something usually tells more than a tool's mention of it. */
 const TOOL_PRIOR = 0.8;
 const IDEAL_BYTES = 400;
+/** What the memory that is closest in meaning gains, where the best match by words scores 1. */
+const MEANING_SHARE = 0.3;
 
 /** Weighs a term by BM25's inverse document frequency among the `total` memories in scope. */
 export function weigh(ids: readonly number[], share: number, total: number): Postings {
@@ -91,8 +93,15 @@ interface Match {
   readonly held: readonly boolean[];
 }
 
-/** Orders the candidates that match, each read in the context of its thread. A project shows one copy of a text. */
-export function rank(candidates: readonly Candidate[], postings: readonly Postings[]): Candidate[] {
+/**
+ * Orders the candidates that hold a term, each read in the context of its thread, and those that are close in meaning.
+ * A project shows one copy of a text.
+ */
+export function rank(
+  candidates: readonly Candidate[],
+  postings: readonly Postings[],
+  closeness: ReadonlyMap<number, number>,
+): Candidate[] {
   const threads = new Map<string, Map<number, Match>>();
   for (const candidate of candidates) {
     const held = postings.map((term) => holds(term, candidate.id));
@@ -100,9 +109,16 @@ export function rank(candidates: readonly Candidate[], postings: readonly Postin
     const thread = threads.get(candidate.thread) ?? new Map<number, Match>();
     threads.set(candidate.thread, thread.set(candidate.position, { candidate, held }));
   }
+  const matches = [...threads.values()].flatMap((thread) => scoreThread(thread, postings));
+  const byWords = new Map(matches.map(({ id, score }) => [id, score]));
+  const best = matches.reduce((most, { score }) => Math.max(most, score), 0) || 1;
   const shown = new Set<string>();
-  return [...threads.values()]
-    .flatMap((thread) => scoreThread(thread, postings))
+  return candidates
+    .filter(({ id }) => byWords.has(id) || closeness.has(id))
+    .map((candidate) => {
+      const { id } = candidate;
+      return { candidate, id, score: (byWords.get(id) ?? 0) + best * MEANING_SHARE * (closeness.get(id) ?? 0) };
+    })
     .sort(byScore)
     .map(({ candidate }) => candidate)
     .filter(({ digest, project }) => !shown.has(digest + project) && shown.add(digest + project));
@@ -112,7 +128,6 @@ function scoreThread(thread: ReadonlyMap<number, Match>, postings: readonly Post
   const matches = [...thread.values()].map((match) => ({ match, score: scoreInContext(match, thread, postings) }));
   const best = matches.reduce((most, { score }) => Math.max(most, score), 0);
   return matches.map(({ match: { candidate }, score }) => ({
-    candidate,
     id: candidate.id,
     score: (score + THREAD_SHARE * best) * prior(candidate),
   }));

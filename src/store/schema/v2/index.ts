@@ -7,6 +7,7 @@ import { notesSchema } from "./notes.ts";
 import { responsesSchema } from "./responses.ts";
 import { threadOriginsSchema } from "./thread-origins.ts";
 import { usageSchema } from "./usage.ts";
+import { vectorsSchema } from "./vectors.ts";
 
 /**
  * The areas of version 2, one file each. Backups and copies find a table by themselves, if it has a primary key and the
@@ -22,6 +23,7 @@ const areas: readonly ((dialect: Dialect) => readonly string[])[] = [
   memoryTermsSchema,
   descriptionsSchema,
   capturesSchema,
+  vectorsSchema,
 ];
 
 export const version2 = (dialect: Dialect): string[] => areas.flatMap((area) => area(dialect));
