@@ -10,6 +10,7 @@ import { memoryApi } from "./memory.ts";
 import { movesApi } from "./moves.ts";
 import { namesApi } from "./names.ts";
 import { presetsApi } from "./presets.ts";
+import { probeApi } from "./probe.ts";
 import { providersApi } from "./providers.ts";
 import { retentionApi } from "./retention.ts";
 import { shutdownApi } from "./shutdown.ts";
@@ -39,6 +40,7 @@ const ADMIN_AREAS: readonly Area[] = [
   retentionApi,
   providersApi,
   presetsApi,
+  probeApi,
   combosApi,
   namesApi,
   accountsApi,
