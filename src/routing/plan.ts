@@ -126,7 +126,7 @@ export class Plan {
     if (seat === undefined) return;
     const { option, account } = seat;
     const refusedToken = failure.kind === "unauthenticated" && failure.code !== LOGIN_FAILED;
-    if (refusedToken && account.kind === "login" && !seat.refreshed) {
+    if (refusedToken && (account.kind === "login" || account.kind === "minted") && !seat.refreshed) {
       seat.refreshed = seat.open = true;
       return;
     }
