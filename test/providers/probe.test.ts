@@ -101,13 +101,13 @@ test("the command says the cost, and sends nothing unless the answer is yes", as
   const declined = await user.throughline(["probe", "p/gpt-5.5"], { input: "\n" });
   expect(declined).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/likely to cost about \$0\.\d\d[^]*Nothing was sent/),
+    stderr: expect.stringMatching(/likely to cost about \$0\.\d\d.*Nothing was sent/s),
   });
   expect(sim.counts.requests).toBe(before);
 
   const { code, stdout } = await user.throughline(["probe", "p/gpt-5.5"], { input: "y\n" });
   expect(code).toBe(0);
-  expect(stdout).toMatch(/tool loop +passed[^]*p\/gpt-5.5 works with codex/);
+  expect(stdout).toMatch(/tool loop +passed.*p\/gpt-5.5 works with codex/s);
 });
 
 test("the command exits with 1 after one refused request, and its report holds no secret", async () => {
