@@ -121,7 +121,7 @@ function ComboEditor(props: Closing & { combo?: Combo; onChange(): Promise<void>
         name="targets"
         rows={4}
         required
-        placeholder={"openai/gpt-5.5\ngoogle/gemini-3-pro-preview"}
+        placeholder={"openai/gpt-5.5\ngoogle/gemini-3.1-pro-preview"}
         defaultValue={combo?.targets.map(lineOf).join("\n")}
         hint={t.combos.targetsHint}
       />

@@ -28,7 +28,7 @@ export interface Story {
 
 export const GPT = "openai/gpt-5";
 export const CLAUDE = "anthropic/claude-sonnet-4-5";
-export const GEMINI = "google/gemini-3-pro-preview";
+export const GEMINI = "google/gemini-3.1-pro-preview";
 export const CHATGPT = "chatgpt/gpt-5";
 const CHATGPT_CODEX = "chatgpt/gpt-5-codex";
 export const KIMI = "kimi/kimi-k2-thinking";
