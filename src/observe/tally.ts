@@ -49,9 +49,10 @@ function tallyFor(tallies: Tallies, turn: TurnRecord, attempt: AttemptRecord): T
     provider: attempt.provider,
     model: storableName(attempt.model),
     account: storableName(attempt.account),
-    epoch: turn.epoch ?? "",
     purpose,
     cause: (purpose === turn.purpose && turn.cacheMiss?.cause) || "",
+    // Last, so that the order of these keys is also that of the totals, which leave it out.
+    epoch: turn.epoch ?? "",
   };
   const id = Object.values(key).join("\0");
   let tally = tallies.get(id);

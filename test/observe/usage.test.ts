@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { resolveRange } from "../../src/observe/range.ts";
 import { Calendar, HOUR_MS } from "../../src/store/records/calendar.ts";
 import { startGateway } from "../support/gateway.ts";
-import { describeStores } from "../support/stores.ts";
+import { describeStores, select } from "../support/stores.ts";
 import { attempt, NOON, turn } from "./sample-turn.ts";
 
 test.each([
@@ -24,11 +24,12 @@ test.each([
 describeStores("usage and lists through the API", (stores) => {
   async function world() {
     const place = await stores.place();
-    const gateway = await startGateway({ providers: {}, store: { url: place.url } }, { now: () => NOON });
+    const gateway = await startGateway({ providers: {}, store: { url: place.url } }, { now: () => NOON, home: place.dir });
     onTestFinished(gateway.close);
     const { store, observer } = gateway.services;
     return {
       gateway,
+      place,
       get: async (path: string): Promise<any> => (await gateway.api(`/api/${path}`)).json(),
       record: (fields: any) => observer.finished(turn({ epoch: fields.thread && `e-${fields.thread}`, ...fields })),
       enter: (thread: string, fields = {}) =>
@@ -94,6 +95,13 @@ describeStores("usage and lists through the API", (stores) => {
     ]);
     expect((await get("usage?threadPrefix=de&purpose=turn")).total).toMatchObject({ turns: 1, cost: 4 });
     expect((await get("turns?purpose=safety")).turns).toMatchObject([{ thread: "dear" }]);
+  });
+
+  test("the totals do not grow with the number of threads", async () => {
+    const { get, record, place } = await world();
+    for (let n = 0; n < 50; n++) record({ epoch: `e-${n}` });
+    expect(await get("usage?by=thread&limit=3")).toMatchObject({ rows: [{}, {}, {}], total: { turns: 50 } });
+    expect(await select(place, "SELECT at FROM usage")).toHaveLength(1);
   });
 
   test("turns and threads are filtered, searched and paged without a gap, and a turn is found by its id's start", async () => {

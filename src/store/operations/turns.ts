@@ -3,7 +3,7 @@ import type { TurnRecord } from "../records/turn.ts";
 import type { Tally, UsageKey } from "../records/usage.ts";
 import { read, type Sql, type SqlValue, scan, write } from "../sql.ts";
 import { list } from "./lists.ts";
-import { addUsage } from "./usage.ts";
+import { addUsage, pruneUsage } from "./usage.ts";
 
 /** `json` is the record without its epoch. */
 export type TurnRow = Pick<TurnRecord, "id" | "tenant" | "thread" | "epoch" | "startedAt"> & {
@@ -94,5 +94,5 @@ export const pruneTurns = write(async (sql, { maxTurns, turnsBefore, usageBefore
     [maxTurns - 1],
   );
   await sql.run("DELETE FROM turns WHERE started_at < ?", [Math.max(turnsBefore, oldest?.at ?? 0)]);
-  await sql.run("DELETE FROM usage WHERE at < ?", [usageBefore]);
+  await pruneUsage(sql, usageBefore);
 });
