@@ -8,6 +8,7 @@ import { Loaded } from "./notices.tsx";
 
 export const PAGE_SIZE = 50;
 const REFRESH_MS = 2_000;
+const COSTLY_REFRESH_MS = 15_000;
 const TYPING_MS = 250;
 
 interface ListProps<Row, Reply> {
@@ -16,6 +17,8 @@ interface ListProps<Row, Reply> {
   keyOf(row: Row): string;
   /** New rows come in by themselves, except while the list is being read. */
   follow?: boolean;
+  /** The gateway may have to read every row to answer, so it is asked less often. */
+  costly?: boolean;
   /** Shown in its bar. */
   tools?: ComponentChildren;
   empty: ComponentChildren;
@@ -27,7 +30,7 @@ export function StillList<Row, Reply extends { next?: string }>(props: ListProps
   const { path, rowsOf, keyOf } = props;
   const { place } = useRoute();
   const body = useRef<HTMLDivElement>(null);
-  const resource = useResource<Reply>(path, REFRESH_MS);
+  const resource = useResource<Reply>(path, props.costly && !props.follow ? COSTLY_REFRESH_MS : REFRESH_MS);
   const key = `still ${path}`;
   const [held, hold] = useShown<{ rows: readonly Row[]; next?: string }>(key);
 

@@ -8,6 +8,7 @@ import {
   REASONS,
   RECALL_FAILURES,
   RECALL_LIMITS,
+  SKIPS,
   VALUE_KINDS,
 } from "../../src/observe/explain.ts";
 
@@ -183,14 +184,7 @@ export const en = {
     rerouted: "target skipped",
     inPlace: "in place of a skipped target",
     until: (time: string) => `until ${time}`,
-    skips: {
-      key: "the client's key does not allow it",
-      project: "the project's rule does not allow it",
-      cooldown: "cooling down after an earlier failure",
-      daily_cap: "it has reached its daily cap",
-      window: "the request is too large for it",
-      unusable: "it is not set up to take this request",
-    },
+    skips: SKIPS,
     repaired: "Repaired:",
   },
   threads: {

@@ -54,7 +54,7 @@ export function ThreadPage({ id, tenant }: { id: string; tenant: string | undefi
             <ThreadFacts thread={thread} />
             {thread.project && <RulesInForce project={thread.project} />}
             <Inbox entries={thread.inbox} running={thread.running} path={path} onChange={resource.reload} />
-            <ThreadTurns id={id} tenant={tenant} />
+            <ThreadTurns thread={thread} />
             <Moves moves={thread.moves} />
           </>
         )}
@@ -85,11 +85,14 @@ function ThreadFacts({ thread }: { thread: ThreadDescription }) {
   );
 }
 
-function ThreadTurns({ id, tenant }: { id: string; tenant: string | undefined }) {
+function ThreadTurns({ thread: { id, tenant, createdAt } }: { thread: ThreadDescription }) {
   const { query } = useRoute();
   const range = useRange();
   const scope = inZone({ ...range, thread: id, tenant });
-  const usage = useResource<UsageReport>(`usage${queryString({ ...scope, since: range.since ?? 0 })}`, 5_000);
+  const usage = useResource<UsageReport>(
+    `usage${queryString({ ...scope, since: range.since ?? Math.floor(createdAt) })}`,
+    5_000,
+  );
   const total = usage.data?.total;
   return (
     <Card title={t.threads.timeline} actions={<RangePicker range={range} presets={["all", "today", "yesterday"]} />}>

@@ -44,6 +44,7 @@ export function TurnsPage() {
           rowsOf={({ turns }) => turns}
           keyOf={({ id }) => id}
           follow={query.follow !== undefined}
+          costly={filtered || query.order !== undefined}
           tools={
             <>
               <TurnOrder />

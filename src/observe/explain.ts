@@ -7,6 +7,7 @@ import {
   type MissCause,
   type RecallFailure,
   type RecallLimit,
+  type SkippedTarget,
   type TurnRecord,
   type ValueKind,
 } from "../store/records/turn.ts";
@@ -60,6 +61,15 @@ export const CAUSES: Record<AttemptRecord["cause"], string> = {
   tool: "follow-up after a gateway tool",
   steering: "follow-up with steering",
   summary: "summary of compacted history",
+};
+
+export const SKIPS: Record<SkippedTarget["reason"], string> = {
+  key: "the client's key does not allow it",
+  project: "the project's rule does not allow it",
+  cooldown: "cooling down after an earlier failure",
+  daily_cap: "it has reached its daily cap",
+  window: "the request is too large for it",
+  unusable: "it is not set up to take this request",
 };
 
 export const MISSES: Record<MissCause, string> = {

@@ -24,7 +24,10 @@ test.each([
 describeStores("usage and lists through the API", (stores) => {
   async function world() {
     const place = await stores.place();
-    const gateway = await startGateway({ providers: {}, store: { url: place.url } }, { now: () => NOON, home: place.dir });
+    const gateway = await startGateway(
+      { providers: {}, store: { url: place.url } },
+      { now: () => NOON, home: place.dir },
+    );
     onTestFinished(gateway.close);
     const { store, observer } = gateway.services;
     return {

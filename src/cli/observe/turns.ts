@@ -9,12 +9,13 @@ import {
   REASONS,
   RECALL_FAILURES,
   RECALL_LIMITS,
+  SKIPS,
   totalsOf,
   VALUE_KINDS,
 } from "../../observe/explain.ts";
 import { isUnpriced } from "../../observe/tally.ts";
 import { Calendar } from "../../store/records/calendar.ts";
-import type { AttemptRecord, CacheMiss, DecisionRecord, TurnRecord } from "../../store/records/turn.ts";
+import type { AttemptRecord, CacheMiss, DecisionRecord, SkippedTarget, TurnRecord } from "../../store/records/turn.ts";
 import { type Column, oneLine, print, printJson, printListing, tenantColumn } from "../output.ts";
 import { readApi } from "../routing/with-api.ts";
 import { cachedShare, type ScopeOptions, scopeQuery } from "./scope.ts";
@@ -56,7 +57,7 @@ export async function listTurns({ limit, json, ...options }: Options): Promise<v
       { title: "thread", value: (turn) => turn.thread, fit: "id" },
       { title: "purpose", value: (turn) => turn.purpose, fit: "minor" },
       { title: "target", value: (turn) => totalsOf(turn).target },
-      { title: "outcome", value: (turn) => turn.failure ?? turn.outcome },
+      { title: "outcome", value: (turn) => (turn.refusal && turn.code) || (turn.failure ?? turn.outcome) },
       { title: "attempts", value: (turn) => turn.attempts.length, align: "right", fit: "minor" },
       { title: "input", value: tokens(inputTokens), align: "right", fit: "minor" },
       { title: "cached", value: (turn) => cachedShare(totalsOf(turn).usage), align: "right", fit: "minor" },
@@ -78,7 +79,14 @@ function costOf(turn: TurnRecord): string | undefined {
 export async function showTurn(id: string, { json }: Options): Promise<void> {
   const turn = await readApi<TurnRecord>(`/turns/${encodeURIComponent(id)}`);
   if (json) printJson(turn);
-  else print([...describeTurn(turn), ...turn.attempts.flatMap(describeAttempt)].join("\n"));
+  else
+    print(
+      [
+        ...describeTurn(turn),
+        ...(turn.skipped ?? []).map(describeSkip),
+        ...turn.attempts.flatMap(describeAttempt),
+      ].join("\n"),
+    );
 }
 
 function describeTurn(turn: TurnRecord): string[] {
@@ -90,6 +98,7 @@ function describeTurn(turn: TurnRecord): string[] {
     Request: `${turn.model} (${[turn.protocol, turn.purpose].filter(Boolean).join(", ")})`,
     Started: new Date(turn.startedAt).toLocaleString("sv"),
     Outcome: failure ? `${turn.outcome}: ${failure}` : joined(turn.outcome, turn.stop && EARLY_STOPS[turn.stop]),
+    Refusal: turn.refusal,
     Time: joined(
       formatDuration(turn.durationMs),
       firstContentMs && `first content after ${formatDuration(firstContentMs)}`,
@@ -105,6 +114,10 @@ function describeTurn(turn: TurnRecord): string[] {
       ),
   };
   return Object.entries(facts).flatMap(([name, value]) => (value ? `${name.padEnd(10)}${oneLine(value)}` : []));
+}
+
+function describeSkip({ target, reason, until }: SkippedTarget): string {
+  return `Skipped   ${oneLine(target)}: ${joined(SKIPS[reason], until && `until ${new Date(until).toLocaleString("sv")}`)}`;
 }
 
 function describeMiss({ cause, detail, item, idleMs, tokens, cost, previous }: CacheMiss): string {
