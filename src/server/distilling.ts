@@ -39,9 +39,10 @@ export class Distilling {
   /** An observer for turns that also tells this job of each compaction. */
   watching(observer: TurnObserver): TurnObserver {
     return {
-      ...observer,
-      finished: (record, error) => {
-        observer.finished(record, error);
+      started: (id, snapshot) => observer.started(id, snapshot),
+      captures: (id) => observer.captures?.(id) ?? false,
+      finished: (record, error, details) => {
+        observer.finished(record, error, details);
         this.#noteTurn(record);
       },
     };

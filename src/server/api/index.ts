@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import type { Services } from "../services.ts";
 import { accountsApi } from "./accounts.ts";
+import { captureApi, turnCaptureApi } from "./capture.ts";
 import { combosApi } from "./combos.ts";
 import { dashboardApi } from "./dashboard.ts";
 import { distilApi } from "./distil.ts";
@@ -31,6 +32,7 @@ const TENANT_AREAS: readonly Area[] = [
   movesApi,
   meApi,
   turnsApi,
+  turnCaptureApi,
 ];
 
 const ADMIN_AREAS: readonly Area[] = [
@@ -38,6 +40,7 @@ const ADMIN_AREAS: readonly Area[] = [
   dashboardApi,
   distilApi,
   retentionApi,
+  captureApi,
   providersApi,
   presetsApi,
   probeApi,
