@@ -1,4 +1,3 @@
-import { projectRoot } from "../config/project-root.ts";
 import { type Item, isFromModel, isInstruction, textOf } from "../conversation/items.ts";
 import type { ThreadHints } from "../conversation/request.ts";
 import { memoize } from "../memo/memoize.ts";
@@ -21,11 +20,9 @@ export function declaredThread(headers: Headers, hints: ThreadHints): { id: stri
   return hints.agent ? { id: `${base}/${safeId(hints.agent)}`, parent: base } : { id: base };
 }
 
-/** Never the gateway's own directory, which would merge unrelated projects. */
-export function projectOf(headers: Headers, { workingDirectory }: ThreadHints, isLocal: boolean): string | null {
+export function namedProject(headers: Headers): string | null {
   const named = header(headers, PROJECT_HEADER);
-  if (named !== undefined) return storable(decodeHeader(named));
-  return storable(workingDirectory && isLocal ? projectRoot(workingDirectory) : workingDirectory);
+  return named === undefined ? null : storable(decodeHeader(named));
 }
 
 /** A header holds only Latin-1, so other text arrives percent-encoded, or as its UTF-8 bytes. */

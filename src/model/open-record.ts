@@ -1,5 +1,5 @@
 import type { Usage } from "../conversation/events.ts";
-import { FailureError, failureOf } from "../conversation/failure.ts";
+import { type Failure, FailureError, failureOf } from "../conversation/failure.ts";
 import type { ModelRequest } from "../conversation/request.ts";
 import { Recording } from "../providers/recording.ts";
 import type { Target } from "../providers/target.ts";
@@ -37,6 +37,10 @@ type Opening = Pick<TurnRecord, "id" | "tenant" | "keyId" | "protocol" | "purpos
 
 /** The model's name is the client's text, and a record is stored. */
 const LONGEST_NAME = 200;
+
+/** A name, a rule, a cap or a cooldown. Any other message could quote the conversation or a provider. */
+const isOwnRefusal = ({ kind, code }: Failure) =>
+  code === "model_not_found" || code === "model_not_allowed" || kind === "rate_limited" || kind === "quota_exhausted";
 
 /** The record of a turn or a job while it runs. It lists and prices each attempt, and hides its observer's errors. */
 export class OpenRecord {
@@ -100,6 +104,9 @@ export class OpenRecord {
     const failure = error === undefined ? undefined : failureOf(error);
     fields.durationMs = this.#elapsed();
     fields.failure = failure?.kind;
+    if (failure !== undefined && fields.attempts.length === 0 && isOwnRefusal(failure)) {
+      Object.assign(fields, { refusal: failure.message, code: failure.code });
+    }
     fields.outcome = failure === undefined ? "completed" : failure.kind === "cancelled" ? "cancelled" : "failed";
     const price = (target: Target, usage: Usage) => router.cost(target, usage).catch(() => undefined);
     try {

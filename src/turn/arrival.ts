@@ -1,12 +1,15 @@
 import type { Config } from "../config/schema.ts";
 import type { History } from "../continuity/keys.ts";
-import { openingTexts, projectOf } from "../continuity/thread-id.ts";
-import type { Arrival, Filing } from "../continuity/threads.ts";
+import { openingTexts } from "../continuity/thread-id.ts";
+import type { Arrival } from "../continuity/threads.ts";
 import type { ClientRequest } from "../conversation/request.ts";
 import { withoutBoilerplate } from "../memory/boilerplate.ts";
 import { redactSecrets } from "../memory/redact.ts";
 import type { RouteQuery } from "../routing/query.ts";
+import type { ThreadRecord } from "../store/records/threads.ts";
+import type { Store } from "../store/store.ts";
 import { toolsForNewThread } from "../tools/offer.ts";
+import { filingOf } from "./filing.ts";
 import type { TurnInput } from "./ports.ts";
 
 // What a request says to the two layers that place it: threads, and routing.
@@ -19,7 +22,7 @@ type Request = Pick<TurnInput, "caller" | "client">;
 
 export function arrivalOf({ caller, client }: Request, config: Config, signal: AbortSignal): Arrival {
   const { tenant, headers } = caller;
-  const filing = filingOf({ caller, client });
+  const filing = filingOf(config, caller, client.hints);
   return {
     tenant,
     headers,
@@ -32,17 +35,17 @@ export function arrivalOf({ caller, client }: Request, config: Config, signal: A
   };
 }
 
-function filingOf({ caller, client }: Request): Filing {
-  const own = () => projectOf(caller.headers, client.hints, caller.keyId === undefined);
-  return {
-    ofNew: (parent) => ({ project: own() ?? parent?.project ?? null, keyId: caller.keyId ?? "" }),
-    ofKnown: ({ project, keyId }) => ({ project: project ?? own(), keyId }),
-  };
-}
-
 export function routeQueryOf({ caller, client }: Request) {
   const { model, protocol, hints } = client;
   return { ...caller, model, protocol, role: roleOf(client), loginAccount: hints.account };
+}
+
+/** What a request's thread adds to the choice of its targets. */
+export function threadQueryOf(store: Store, { tenant, id, project, affinity, pin, target, parent }: ThreadRecord) {
+  // A sub-agent that has not been answered yet is on its parent's model.
+  const threadModel = async () =>
+    target ?? (parent === null ? null : (await store.getThread({ tenant, thread: parent }))?.target) ?? undefined;
+  return { thread: id, project, affinity, pin, threadModel };
 }
 
 function roleOf({ hints }: ClientRequest): RouteQuery["role"] {

@@ -1,13 +1,14 @@
+import type { Config } from "../config/schema.ts";
 import { holdsValue } from "../continuity/keys.ts";
 import { withoutRouting } from "../continuity/replay.ts";
-import { declaredThread } from "../continuity/thread-id.ts";
 import type { Item } from "../conversation/items.ts";
 import { askTokenCount } from "../model/count-tokens.ts";
 import { arrange } from "../protocols/arrange.ts";
 import { estimateTokens } from "../protocols/estimate.ts";
 import type { Router } from "../routing/router.ts";
 import type { Store } from "../store/store.ts";
-import { routeQueryOf } from "./arrival.ts";
+import { routeQueryOf, threadQueryOf } from "./arrival.ts";
+import { lookUpThread } from "./filing.ts";
 import type { Turns } from "./ports.ts";
 
 function isPlain(item: Item): boolean {
@@ -18,22 +19,15 @@ function isPlain(item: Item): boolean {
 /** A count joins no thread. So no opaque value is sent for it, and reasoning is not counted. */
 export async function countTokens(
   store: Store,
-  router: Router,
+  { config, router }: { config: Config; router: Router },
   input: Parameters<Turns["countTokens"]>[0],
 ): Promise<number> {
   const { id, caller, client, signal } = input;
-  const declared = declaredThread(caller.headers, client.hints)?.id;
-  const record =
-    declared === undefined ? undefined : await store.getThread({ tenant: caller.tenant, thread: declared });
-  const thread = declared ?? id;
-  const plan = await router.plan({
-    ...routeQueryOf(input),
-    role: client.hints.agent === undefined ? "main" : "subagent",
-    thread,
-    affinity: record?.affinity ?? {},
-    pin: record?.pin,
-    estimateTokens: () => 0,
-  });
+  const asked = { ...routeQueryOf(input), role: client.hints.agent === undefined ? "main" : "subagent" } as const;
+  router.check(asked);
+  const { id: thread = id, record, project } = await lookUpThread(store, config, caller, client.hints);
+  const place = record ? threadQueryOf(store, record) : { thread, affinity: {} };
+  const plan = await router.plan({ ...asked, ...place, project, peeks: true, estimateTokens: () => 0 });
   const target = await plan.next();
   if (target?.codec.counter === undefined) return estimateTokens(client.request);
 

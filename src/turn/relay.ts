@@ -1,5 +1,4 @@
 import { withoutRouting } from "../continuity/replay.ts";
-import { declaredThread, projectOf } from "../continuity/thread-id.ts";
 import type { Usage } from "../conversation/events.ts";
 import { FailureError, type FailureKind } from "../conversation/failure.ts";
 import type { ThreadHints } from "../conversation/request.ts";
@@ -24,6 +23,7 @@ import type { Headers } from "../wire/headers.ts";
 import type { Json } from "../wire/json.ts";
 import { asFields, parseJson } from "../wire/unknown.ts";
 import { withDeadline } from "./abort.ts";
+import { lookUpThread } from "./filing.ts";
 import type { Caller } from "./ports.ts";
 import type { TurnsOptions } from "./turn.ts";
 
@@ -63,9 +63,7 @@ export async function relay(options: TurnsOptions, relayed: RelayedPath, input: 
   const { controller, release } = withDeadline(input.signal, config.timeouts.turnMs);
   let error: unknown;
   try {
-    const named = declaredThread(headers, hints)?.id;
-    const thread = named === undefined ? undefined : await options.store.getThread({ tenant, thread: named });
-    const project = thread?.project ?? projectOf(headers, hints, keyId === undefined);
+    const { id: named, record: thread, project } = await lookUpThread(options.store, config, caller, hints);
     Object.assign(record.fields, { thread: thread?.id, epoch: thread?.epoch, project: project ?? undefined });
     const role = hints.agent === undefined ? "main" : "subagent";
     const place = { thread: named ?? id, project, affinity: thread?.affinity ?? {}, estimateTokens: () => 0 };

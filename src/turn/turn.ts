@@ -10,13 +10,14 @@ import { lender } from "../model/jobs.ts";
 import { OpenRecord, type TurnObserver } from "../model/open-record.ts";
 import { estimateTokens } from "../protocols/estimate.ts";
 import type { Target } from "../providers/target.ts";
+import type { Plan } from "../routing/plan.ts";
 import type { Router } from "../routing/router.ts";
 import type { Purpose } from "../store/records/turn.ts";
 import type { Store } from "../store/store.ts";
 import { toolsFor } from "../tools/offer.ts";
 import { ToolRounds } from "../tools/rounds.ts";
 import { untilAborted, withDeadline } from "./abort.ts";
-import { arrivalOf, routeQueryOf } from "./arrival.ts";
+import { arrivalOf, routeQueryOf, threadQueryOf } from "./arrival.ts";
 import { compactBySummary, compactsItself, lacksCompaction, summarizeCompacted } from "./compaction.ts";
 import type { TurnContext } from "./context.ts";
 import { countTokens } from "./count-tokens.ts";
@@ -58,19 +59,20 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
     const { controller, release } = withDeadline(input.signal, config.timeouts.turnMs);
     const { signal } = controller;
     let joined: Joined | undefined;
+    let plan: Plan | undefined;
     let error: unknown;
     try {
       const asked = routeQueryOf(input);
       router.check(asked);
       joined = await untilAborted(threads.join(arrivalOf(input, config, signal)), signal);
-      const { id: thread, epoch, affinity, pin, target, project } = joined.transaction.state.record;
+      const { id: thread, epoch, target, project } = joined.transaction.state.record;
       outlet.headers[THREAD_HEADER] = thread;
       Object.assign(record.fields, { thread, epoch, run: joined.run, project: project ?? undefined });
 
-      const query = { ...asked, thread, project, affinity, estimateTokens: () => estimateTokens(client.request) };
+      const { pin, ...query } = { ...asked, ...threadQueryOf(store, joined.transaction.state.record) };
       const progress =
         joined.run === undefined ? undefined : { run: joined.run, items: client.request.items.length, target };
-      const plan = await router.plan({ ...query, pin, progress });
+      plan = await router.plan({ ...query, pin, progress, estimateTokens: () => estimateTokens(client.request) });
       const origin = { clientProtocol: protocol, thread, turn: id };
       const calls = { signal, budget: newBudget(config.limits), record, origin };
       const lend = lender(router, config, query, calls);
@@ -85,11 +87,12 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
     if (joined?.run !== undefined && error !== undefined && FINAL_FAILURES.has(failureOf(error).kind)) {
       await joined.transaction.endRunNow(joined.run).catch(() => undefined);
     }
+    Object.assign(record.fields, plan?.course);
     await record.close(router, error);
     input.probe?.onRecord(record.fields);
   }
 
-  return { run, countTokens: (input) => countTokens(store, current().router, input) };
+  return { run, countTokens: (input) => countTokens(store, current(), input) };
 }
 
 /** A turn that is under way. */

@@ -55,6 +55,8 @@ export interface TurnRecord {
   /** What the client was told, if the gateway itself refused the turn before any attempt: for a cap, a name or a rule. */
   readonly refusal?: string;
   readonly code?: string;
+  /** Set if the config chose the model, and not the name that the client gave. */
+  readonly route?: "default" | "side" | "subagent";
   /** The targets that were passed over without an attempt. */
   readonly skipped?: readonly SkippedTarget[];
   readonly attempts: readonly AttemptRecord[];
