@@ -5,11 +5,13 @@ import { readQuota } from "../providers/quota.ts";
 import type { Target } from "../providers/target.ts";
 import type { Model } from "../providers/targets.ts";
 import type { Cooldown, PoolRecords } from "../store/records/accounts.ts";
+import type { Move } from "../store/records/threads.ts";
 import type { SkippedTarget } from "../store/records/turn.ts";
 import type { Headers } from "../wire/headers.ts";
 import type { Candidate } from "./combos.ts";
-import { blameFor, cooldownAfter, covers } from "./cooldowns.ts";
+import { blameFor, cooldownAfter, covers, isLimit, reopeningOf } from "./cooldowns.ts";
 import { explain, inWords, type Obstacle } from "./exhaustion.ts";
+import { answerMark, moveTo } from "./moves.ts";
 import { nameOf } from "./names.ts";
 import type { Pools } from "./pools.ts";
 import type { Affinity, RequestRoute, RouteQuery } from "./query.ts";
@@ -33,6 +35,8 @@ export interface Shortlist {
   /** The same for the record. */
   readonly skips: readonly Skip[];
   readonly by?: RequestRoute;
+  /** The candidate that the thread is on, or would begin on. */
+  readonly home?: Candidate;
 }
 
 export interface PlanContext {
@@ -132,7 +136,11 @@ export class Plan {
     }
     for (const other of this.#seats) if (rulesOut(failure, seat, other)) other.open = false;
     const cooldown = cooldownAfter(failure, option.candidate, account, seat.cooldowns, this.#context.now());
-    seat.obstacle = { failure, until: cooldown?.until };
+    seat.obstacle = {
+      failure,
+      until: cooldown?.until,
+      reopening: cooldown && reopeningOf(cooldown, nameOf(option.candidate)),
+    };
     if (cooldown === undefined) return;
     seat.cooldowns = [...seat.cooldowns, cooldown];
     await this.#context.pools.start(cooldown);
@@ -150,12 +158,28 @@ export class Plan {
 
     const { provider, account } = target.issuer;
     const changes: Record<string, string> = { ...seat.option.candidate.choices };
+    if (Object.keys(changes).length > 0) Object.assign(changes, answerMark(this.#query));
     if (seat.account.kind !== "forwarded") {
       changes[accountKey(provider)] = account;
       const windows = readQuota(headers, now());
       if (windows.length > 0) pools.noteQuota({ provider, account, windows, seenAt: now() });
     }
     return Object.keys(changes).every((key) => affinity[key] === changes[key]) ? affinity : { ...affinity, ...changes };
+  }
+
+  /** The move that the thread makes if this target answers it. */
+  moveTo(target: Target): Move | undefined {
+    const { home } = this.#shortlist;
+    const taken = this.#chosen.get(target)?.option.candidate;
+    if (home === undefined || taken === undefined) return undefined;
+    return moveTo(this.#query, taken, home, () => {
+      const seats = this.#seats.filter(({ option }) => nameOf(option.candidate) === nameOf(home));
+      const kinds = seats.flatMap(
+        ({ obstacle, cooldowns }) => obstacle?.failure.kind ?? cooldowns.map(({ reason }) => reason),
+      );
+      if (kinds.length === 0) return "unavailable";
+      return kinds.some((kind) => isLimit({ kind })) ? "limit" : "failure";
+    });
   }
 
   /** What to tell the client when no target is left: for an empty pool, how long to wait. */
@@ -191,7 +215,11 @@ export class Plan {
       if (waived || (cooldown.checkAt <= now() && (await pools.claimCheck(cooldown)))) continue;
       if (cooldown.firm) {
         const message = `${nameOf(candidate)} is at its limit for another ${inWords(cooldown.until - now())}.`;
-        seat.obstacle = { failure: { kind: cooldown.reason, message }, until: cooldown.until };
+        seat.obstacle = {
+          failure: { kind: cooldown.reason, message },
+          until: cooldown.until,
+          reopening: reopeningOf(cooldown, nameOf(candidate)),
+        };
         seat.open = false;
       }
       seat.skippedUntil = cooldown.until;

@@ -162,7 +162,8 @@ export class Router {
     for (const [target, option] of options) {
       if (!fitting.includes(option)) skips.push({ target, reason: "window", place: option.place });
     }
-    return new Plan(this.#context, query, { options: fitting, obstacles, skips, by }, records);
+    const home = candidates.find(({ returning }) => !returning);
+    return new Plan(this.#context, query, { options: fitting, obstacles, skips, by, home }, records);
   }
 
   /** In US dollars. Undefined if the price is unknown. */

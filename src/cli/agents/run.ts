@@ -1,11 +1,12 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { openHome } from "../../config/home.ts";
 import { projectRoot } from "../../config/project-root.ts";
 import { mintToken } from "../../conversation/tokens.ts";
 import { watchGateway } from "../gateway-watch.ts";
 import { notify } from "../output.ts";
+import { readRemote } from "../remote/record.ts";
 import type { Agent, Connection } from "./agent.ts";
 import { findOption, isInstalled, notInstalled, runAgent } from "./agent-process.ts";
 import { connect } from "./connect.ts";
@@ -25,15 +26,23 @@ export interface RunOptions {
 export async function run(agent: Agent, args: string[], { model, wait, from }: RunOptions): Promise<number> {
   if (!isInstalled(agent)) throw new Error(notInstalled(agent));
   const home = openHome();
+  // Codex and opencode can be told to work in another folder.
+  const folder = resolve(findOption(args, ["--cd", "-C", "--dir"])?.value ?? ".");
+  const remote = readRemote(home);
+  if (remote) {
+    // Any argument may name one, as those of `--add-dir` and opencode's project do.
+    const paths = args.map((arg) => resolve(arg.replace(/^--[\w-]+=/, ""))).filter((path) => existsSync(path));
+    (await import("../remote/rules.ts")).refuseRuledFolders(home, remote, [process.cwd(), ...paths]);
+  }
   const reached = await reachGateway(home);
   // A model named in the agent's own arguments would win there, so the window and the mappings must follow it.
   const named = agent.ownProviderTypes.length > 0 ? findOption(args, ["--model", "-m"])?.value : undefined;
   const source = from === undefined ? undefined : await (await import("./hand-off.ts")).threadToTakeOver(reached, from);
   const connection: Connection = {
     ...(await connect(reached, { ...agent, savedModel: () => named ?? agent.savedModel() }, model)),
-    launch: { folder: process.cwd(), id: mintToken(), waitMs: wait, from: source },
+    launch: { folder, id: mintToken(), waitMs: wait, from: source },
     waits: (wait ?? reached.standing.waitMs) > 0,
-    project: encodeURIComponent(projectRoot(process.cwd())),
+    project: encodeURIComponent(projectRoot(folder)),
   };
   const saved = agent.savedModel();
   const scratch = mkdtempSync(join(tmpdir(), "throughline-run-"));

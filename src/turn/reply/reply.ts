@@ -299,7 +299,7 @@ export class Reply implements Consumer<TurnRequest, Answer> {
   #answeredBy(target: Target, headers: Headers): void {
     const { plan, run, transaction } = this.#context;
     const affinity = plan.answered(target, headers);
-    if (run !== undefined) transaction.answeredBy(nameOf(target.issuer), affinity);
+    if (run !== undefined) transaction.answeredBy(nameOf(target.issuer), affinity, plan.moveTo(target));
   }
 
   /** Stages what a finished item needs besides its own ledger entry. */
