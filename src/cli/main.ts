@@ -7,6 +7,7 @@ import { addConnectCommand } from "./commands/connect.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
 import { addInitCommand } from "./commands/init.ts";
 import { addKeysCommand } from "./commands/keys.ts";
+import { addLessonsCommand } from "./commands/lessons.ts";
 import { addMemoryCommand } from "./commands/memory.ts";
 import { addModelsCommand } from "./commands/models.ts";
 import { addObserveCommands } from "./commands/observe.ts";
@@ -44,6 +45,7 @@ addKeysCommand(program);
 addStoreCommand(program);
 addServiceCommand(program);
 addObserveCommands(program);
+addLessonsCommand(program);
 
 // A reader such as `head` may leave before the output ends.
 process.stdout.on("error", (error) => {

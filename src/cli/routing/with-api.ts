@@ -7,6 +7,7 @@ import { accountsApi } from "../../server/api/accounts.ts";
 import { captureApi, turnCaptureApi } from "../../server/api/capture.ts";
 import { combosApi } from "../../server/api/combos.ts";
 import type { ApiEnv } from "../../server/api/env.ts";
+import { lessonsApi } from "../../server/api/lessons.ts";
 import { movesApi } from "../../server/api/moves.ts";
 import { namesApi } from "../../server/api/names.ts";
 import { providersApi } from "../../server/api/providers.ts";
@@ -84,7 +85,7 @@ async function locally<Result>(home: Home, work: (api: Api) => Promise<Result>):
   const current = () => ({ config: config.current(), router: routing.routerFor(config.current()) });
   const api = inProcess(
     ...[retentionApi, providersApi, combosApi, namesApi, accountsApi].map((area) => area({ config, routing, env })),
-    ...[turnsApi, turnCaptureApi, captureApi, threadsApi, movesApi].map((area) =>
+    ...[turnsApi, lessonsApi, turnCaptureApi, captureApi, threadsApi, movesApi].map((area) =>
       area({ ...records, config, current }),
     ),
   );

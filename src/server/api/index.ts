@@ -6,6 +6,7 @@ import { combosApi } from "./combos.ts";
 import { dashboardApi } from "./dashboard.ts";
 import { distilApi } from "./distil.ts";
 import type { ApiEnv } from "./env.ts";
+import { lessonsApi } from "./lessons.ts";
 import { meApi } from "./me.ts";
 import { memoryApi } from "./memory.ts";
 import { movesApi } from "./moves.ts";
@@ -27,6 +28,7 @@ type Area = (services: Services) => Hono<ApiEnv>;
 /** Open to client keys. Each route must keep to `c.var.tenant`, as `tenantOf` does. */
 const TENANT_AREAS: readonly Area[] = [
   // One line for each area.
+  lessonsApi,
   memoryApi,
   threadsApi,
   movesApi,

@@ -28,6 +28,7 @@ export {
 } from "./keys.ts";
 export { endLaunch } from "./launches.ts";
 export { lookUpLedger, pruneLedger, readCompacted } from "./ledger.ts";
+export { forgetLessons, listLessons, saveLessons } from "./lessons.ts";
 export * from "./memory.ts";
 export { readMeta, tryWriting } from "./meta.ts";
 export { listMoves, pinThread, startWaiting, takeUntoldMoves } from "./moves.ts";

@@ -3,6 +3,7 @@ import { type Cursor, wordsOf } from "../records/turn-filter.ts";
 import { DAY_MS } from "../records/usage.ts";
 import { read, type Sql, scan, write } from "../sql.ts";
 import { lockThread, selectPending } from "./inbox.ts";
+import { LESSONS_STAMP } from "./lessons.ts";
 import { type Condition, likeEscaped, list, whereAll } from "./lists.ts";
 import { deleteThreadMemories } from "./memory-forget.ts";
 import { OWNED } from "./owned.ts";
@@ -36,8 +37,16 @@ export interface ThreadSnapshot {
 
 export type Known = { readonly known?: { readonly epoch: string; readonly revision: number } };
 
-export async function selectThread(sql: Sql, { tenant, thread }: ThreadKey): Promise<ThreadRecord | undefined> {
-  const [row] = await sql.all<Row>(`SELECT ${COLUMNS} FROM threads WHERE tenant = ? AND id = ?`, [tenant, thread]);
+export const selectThread = (sql: Sql, key: ThreadKey) => selectColumns(sql, key, COLUMNS);
+
+const SNAPSHOT_COLUMNS = `${COLUMNS}, ${LESSONS_STAMP} AS "lessonsStamp"`;
+
+async function selectColumns(
+  sql: Sql,
+  { tenant, thread }: ThreadKey,
+  columns: string,
+): Promise<ThreadRecord | undefined> {
+  const [row] = await sql.all<Row>(`SELECT ${columns} FROM threads WHERE tenant = ? AND id = ?`, [tenant, thread]);
   return row && recordOf(row);
 }
 
@@ -47,7 +56,7 @@ export async function selectThread(sql: Sql, { tenant, thread }: ThreadKey): Pro
  */
 export async function snapshotOf(sql: Sql, key: ThreadKey & Known): Promise<ThreadSnapshot | undefined> {
   const pending = await selectPending(sql, key);
-  const record = await selectThread(sql, key);
+  const record = await selectColumns(sql, key, SNAPSHOT_COLUMNS);
   if (record === undefined) return undefined;
   if (key.known?.epoch === record.epoch && key.known.revision === record.revision) return { record, pending };
   const where = "WHERE tenant = ? AND thread = ?";

@@ -1,6 +1,7 @@
 import { capturesSchema } from "./captures.ts";
 import { descriptionsSchema } from "./descriptions.ts";
 import type { Dialect } from "./dialect.ts";
+import { lessonsSchema } from "./lessons.ts";
 import { memoryTermsSchema } from "./memory-terms.ts";
 import { movesSchema } from "./moves.ts";
 import { notesSchema } from "./notes.ts";
@@ -18,6 +19,7 @@ const areas: readonly ((dialect: Dialect) => readonly string[])[] = [
   usageSchema,
   threadOriginsSchema,
   notesSchema,
+  lessonsSchema,
   movesSchema,
   responsesSchema,
   memoryTermsSchema,
