@@ -40,8 +40,8 @@ export const search: GatewayTool = {
     schema: RawJson.of(JSON.stringify(SCHEMA)),
   },
   isOffered: (config) => hasRoute(config, "search"),
-  start({ lend, request, headers = {} }) {
-    const limits = (request && hostedSearchIn(request)) ?? { kind: "web_search" };
+  start({ lend, request, headers }) {
+    const limits = hostedSearchIn(request) ?? { kind: "web_search" };
     let left = limits.maxUses ?? MOST_SEARCHES;
     return {
       async run({ input }, signal) {

@@ -29,8 +29,8 @@ export interface Scope {
   readonly record: OpenRecord;
   readonly lend: Lend;
   /** The client's. */
-  readonly request?: ModelRequest;
-  readonly headers?: Headers;
+  readonly request: ModelRequest;
+  readonly headers: Headers;
   readonly now: () => number;
 }
 

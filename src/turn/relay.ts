@@ -80,7 +80,9 @@ export async function relay(options: TurnsOptions, relayed: RelayedPath, input: 
           (issuer.protocol === "responses" ? !provider.preset : isOfficial(provider) && issuer.protocol === "chat"))
       );
     };
-    const planFor = (name: string) => router.plan({ ...query, model: name, role: name === model ? role : "main" });
+    // The thread may have been moved by hand. A model of the body's own is asked for as it is named.
+    const planFor = (name: string) =>
+      router.plan(name === model ? { ...query, pin: thread?.pin } : { ...query, model: name, role: "main" });
     try {
       return await sendOn(await planOf(relayed, input, planFor, serves), relayed, input, calls, serves);
     } catch (thrown) {

@@ -21,6 +21,8 @@ import { arrivalOf, routeQueryOf, threadQueryOf } from "./arrival.ts";
 import { compactBySummary, compactsItself, lacksCompaction, summarizeCompacted } from "./compaction.ts";
 import type { TurnContext } from "./context.ts";
 import { countTokens } from "./count-tokens.ts";
+import { requireHolder } from "./held-state.ts";
+import { answerSearch, reviewed, seenBy } from "./lent.ts";
 import { openingSplices } from "./opening.ts";
 import type { TurnInput, Turns } from "./ports.ts";
 import { Outlet } from "./reply/outlet.ts";
@@ -105,8 +107,18 @@ interface Turn extends TurnContext {
 async function answer(context: TurnContext, outlet: Outlet, controller: AbortController, now: () => number) {
   const { input, config, store, transaction, calls, lend } = context;
   const { request } = input.client;
-  const scope = { config, store, thread: transaction.state.record, record: calls.record, lend, now };
-  const tools = new ToolRounds(toolsFor(context, request), scope, controller);
+  const scope = {
+    config,
+    store,
+    thread: transaction.state.record,
+    record: calls.record,
+    lend,
+    now,
+    request,
+    headers: input.caller.headers,
+  };
+  // A follow-up to a conversation that the provider holds would fork it.
+  const tools = new ToolRounds(input.client.held ? undefined : toolsFor(context, request), scope, controller);
   const steering = new Steering(context, store);
   const added = [...(await openingSplices(context)), ...steering.atStart()];
   const reply = new Reply(context, outlet, added, tools.owns);
@@ -114,7 +126,7 @@ async function answer(context: TurnContext, outlet: Outlet, controller: AbortCon
 
   const end = await converse(turn, await (request.compaction ? compact(turn) : call(turn, "first")));
   try {
-    await reply.end(end);
+    await reply.end(await reviewed(context, reply, end));
   } catch (error) {
     tools.undelivered();
     throw error;
@@ -156,15 +168,19 @@ async function converse(turn: Turn, first: Answer): Promise<End> {
 }
 
 function call(turn: Turn, cause: Cause): Promise<Answer> {
-  return callModel(turn.plan, (target) => build(turn, target), turn.reply, { ...turn.calls, cause });
+  const buildFor = (target: Target) => build(turn, target);
+  if (turn.input.client.hints.job === "search") return answerSearch(turn, buildFor, turn.reply);
+  return callModel(turn.plan, buildFor, turn.reply, { ...turn.calls, cause });
 }
 
 /** The request for one target, always from the client's original. */
 async function build(turn: Turn, target: Target): Promise<TurnRequest> {
   const { history } = turn.reply;
+  if (turn.input.client.held?.after !== undefined) await requireHolder(turn, target);
   let fitted = fitHistory(turn, target, history);
   if (await summarizeCompacted(turn, target, fitted.replay.unsummarized)) fitted = fitHistory(turn, target, history);
-  return encodeRequest(turn, target, fitted, turn.tools.definitions);
+  const items = await seenBy(target, fitted.replay.items, turn);
+  return encodeRequest(turn, target, { ...fitted, items }, turn.tools.definitions);
 }
 
 /** Hides the inbox entries that are due in the reply, for the next call to carry. True if there were any. */
