@@ -1,4 +1,5 @@
 import type { ProjectView } from "../server/api/projects.ts";
+import type { GatewayApi } from "./gateway-client.ts";
 
 /** A project rule in one sentence. */
 export function describeRule({ name, allow, memory, routes }: ProjectView): string {
@@ -8,4 +9,9 @@ export function describeRule({ name, allow, memory, routes }: ProjectView): stri
     ...Object.entries(routes).map(([route, model]) => `${route} goes to ${model}`),
   ];
   return `The rule for ${name}: ${terms.join("; ")}.`;
+}
+
+/** The rules that a gateway holds for the current folder, innermost first. */
+export async function rulesHere(api: GatewayApi): Promise<ProjectView[]> {
+  return (await api.get<{ rules: ProjectView[] }>(`/api/me/rules?at=${encodeURIComponent(process.cwd())}`)).rules;
 }

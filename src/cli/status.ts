@@ -7,6 +7,7 @@ import { findGateway } from "./gateway-client.ts";
 import { formatTable, notify, print, printJson, tenantColumn } from "./output.ts";
 import { readProviders, troublesOf } from "./provider-status.ts";
 import { apiOf, type Remote, readRemote } from "./remote/record.ts";
+import { describeRule, rulesHere } from "./rule-in-force.ts";
 
 export async function showStatus({ json }: { json?: boolean }): Promise<void> {
   const remote = readRemote();
@@ -16,12 +17,15 @@ export async function showStatus({ json }: { json?: boolean }): Promise<void> {
     process.exitCode = 1;
     return json ? printJson({ running: false }) : print("The gateway is not running.");
   }
-  const [{ gatewayBoundThreads: _, ...status }, providers] = await Promise.all([
+  const [{ gatewayBoundThreads: _, ...status }, providers, rules] = await Promise.all([
     gateway.get<GatewayStatus>("/api/status"),
     readProviders(gateway),
+    // A gateway of an earlier release has no such route, and no rules.
+    rulesHere(gateway).catch(() => []),
   ]);
-  if (json) return printJson({ running: true, ...status, providers });
+  if (json) return printJson({ running: true, ...status, providers, rules });
   print(`Throughline ${status.version} at ${status.url} (process ${status.pid})\nStore: ${status.store}`);
+  for (const rule of rules) print(describeRule(rule));
   print(`\n${formatProviders(providers)}\n\n${formatThreads(status.threads)}`);
   if (status.configProblem) notify(`The last good config is in force. ${status.configProblem}`);
   if (status.version !== VERSION) notify(`This command is version ${VERSION}. Restart the gateway to match it.`);
@@ -31,8 +35,11 @@ export async function showStatus({ json }: { json?: boolean }): Promise<void> {
 async function showRemoteStatus(remote: Remote, json?: boolean): Promise<void> {
   const { version, tenant, providers } = await readStanding(apiOf(remote));
   const { threads } = await apiOf(remote).get<{ threads: LiveThread[] }>("/api/me/threads");
-  if (json) return printJson({ running: true, connected: true, version, url: remote.url, tenant, providers, threads });
+  const rules = await rulesHere(apiOf(remote));
+  if (json)
+    return printJson({ running: true, connected: true, version, url: remote.url, tenant, providers, threads, rules });
   print(`Throughline ${version} at ${remote.url}, connected as the tenant ${tenant}`);
+  for (const rule of rules) print(describeRule(rule));
   print(`Providers: ${providers.map(({ name }) => name).join(", ") || "none"}\n\n${formatThreads(threads)}`);
 }
 

@@ -7,6 +7,7 @@ import { mintToken } from "../../conversation/tokens.ts";
 import { watchGateway } from "../gateway-watch.ts";
 import { notify } from "../output.ts";
 import { readRemote } from "../remote/record.ts";
+import { describeRule, rulesHere } from "../rule-in-force.ts";
 import type { Agent, Connection } from "./agent.ts";
 import { findOption, isInstalled, notInstalled, runAgent } from "./agent-process.ts";
 import { connect } from "./connect.ts";
@@ -35,6 +36,7 @@ export async function run(agent: Agent, args: string[], { model, wait, from }: R
     (await import("../remote/rules.ts")).refuseRuledFolders(home, remote, [process.cwd(), ...paths]);
   }
   const reached = await reachGateway(home);
+  for (const rule of await rulesHere(reached.api)) notify(describeRule(rule));
   // A model named in the agent's own arguments would win there, so the window and the mappings must follow it.
   const named = agent.ownProviderTypes.length > 0 ? findOption(args, ["--model", "-m"])?.value : undefined;
   const source = from === undefined ? undefined : await (await import("./hand-off.ts")).threadToTakeOver(reached, from);

@@ -6,6 +6,7 @@ import { listing } from "./listing.ts";
 const accounts = () => import("../routing/accounts.ts");
 const providers = () => import("../routing/providers.ts");
 const names = () => import("../routing/names.ts");
+const projects = () => import("../routing/projects.ts");
 const combos = () => import("../routing/combos.ts");
 
 /** A command's action: loads its implementation, and calls it with the API and the command's own arguments. */
@@ -21,6 +22,7 @@ export function addRoutingCommands(program: Command): void {
   addAccounts(program.command("accounts").description("manage the keys and ChatGPT accounts in pools"));
   addCombos(program.command("combos").description("list, add, edit and remove combos"));
   addRoutes(program.command("routes").description("choose the model for each kind of request, and for lent jobs"));
+  addProjects(program.command("project").alias("projects").description("say where a project's content may go"));
   addAliases(program.command("aliases").description("give models and combos other names"));
 
   const toggle = (flag: string, change: string) =>
@@ -33,6 +35,22 @@ export function addRoutingCommands(program: Command): void {
     .option("--reset", "turn both off, and take the setting out of the config")
     .option("--json", "print JSON")
     .action(through(async () => (await import("../routing/retention.ts")).retention));
+}
+
+function addProjects(group: Command): void {
+  listing(group, "show each project's rule").action(through(async () => (await projects()).listRules));
+  group
+    .command("set <folder>")
+    .description("give a folder, all beneath it and its git worktrees a rule, or change the parts that are given")
+    .option("--allow <models...>", "the only models that its content may go to, such as 'anthropic/*'")
+    .addOption(new Option("--allow-all", "lift that limit").conflicts("allow"))
+    .addOption(new Option("--memory <mode>", "whether other projects may recall it").choices(["shared", "private"]))
+    .option("--route <routes...>", "its own routes, each as NAME=MODEL; NAME= unsets one")
+    .action(through(async () => (await projects()).setRule));
+  group
+    .command("remove <folder>")
+    .description("remove a folder's rule")
+    .action(through(async () => (await projects()).removeRule));
 }
 
 function addProviders(group: Command): void {

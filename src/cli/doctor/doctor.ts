@@ -2,10 +2,12 @@ import { setMaxListeners } from "node:events";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Home, locateHome } from "../../config/home.ts";
+import { rulesFor } from "../../config/projects.ts";
 import type { Config } from "../../config/schema.ts";
 import { loadConfig } from "../../config/source.ts";
 import { findGateway } from "../gateway-client.ts";
 import { print, printJson } from "../output.ts";
+import { describeRule } from "../rule-in-force.ts";
 import { checkAgents } from "./agents.ts";
 import { type Finding, fault, messageOf, note, ok, type Verdict } from "./finding.ts";
 import { checkGateway } from "./gateway.ts";
@@ -35,7 +37,13 @@ export async function doctor({ json, timeout }: DoctorOptions): Promise<boolean>
     store ? store.then(({ verdict }) => about("store")(verdict)) : [],
     config ? checkProviders((await shared)?.shared ?? config, gateway, signal) : [],
   ]);
-  const findings = [...verdicts.map(about("config")), ...waited.flat(), ...checkAgents(home, gateway?.url)];
+  const rules = rulesFor((await shared)?.shared ?? config ?? { projects: [] }, process.cwd()).map(describeRule);
+  const findings = [
+    ...verdicts.map(about("config")),
+    ...rules.map(ok).map(about("project")),
+    ...waited.flat(),
+    ...checkAgents(home, gateway?.url),
+  ];
   const faults = findings.filter(({ state }) => state === "fault").length;
   if (json) printJson(findings);
   else print(`${format(findings)}\n\n${faults || "No"} ${faults === 1 ? "fault" : "faults"} found.`);

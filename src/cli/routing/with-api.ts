@@ -10,6 +10,7 @@ import type { ApiEnv } from "../../server/api/env.ts";
 import { lessonsApi } from "../../server/api/lessons.ts";
 import { movesApi } from "../../server/api/moves.ts";
 import { namesApi } from "../../server/api/names.ts";
+import { projectsApi } from "../../server/api/projects.ts";
 import { providersApi } from "../../server/api/providers.ts";
 import { retentionApi } from "../../server/api/retention.ts";
 import { threadsApi } from "../../server/api/threads.ts";
@@ -84,7 +85,9 @@ async function locally<Result>(home: Home, work: (api: Api) => Promise<Result>):
   const records = { store, now: Date.now, observer: { live: () => [], flush: async () => {} } };
   const current = () => ({ config: config.current(), router: routing.routerFor(config.current()) });
   const api = inProcess(
-    ...[retentionApi, providersApi, combosApi, namesApi, accountsApi].map((area) => area({ config, routing, env })),
+    ...[retentionApi, providersApi, combosApi, namesApi, projectsApi, accountsApi].map((area) =>
+      area({ config, routing, env }),
+    ),
     ...[turnsApi, lessonsApi, turnCaptureApi, captureApi, threadsApi, movesApi].map((area) =>
       area({ ...records, config, current }),
     ),

@@ -13,6 +13,7 @@ import { movesApi } from "./moves.ts";
 import { namesApi } from "./names.ts";
 import { presetsApi } from "./presets.ts";
 import { probeApi } from "./probe.ts";
+import { projectsApi } from "./projects.ts";
 import { providersApi } from "./providers.ts";
 import { retentionApi } from "./retention.ts";
 import { shutdownApi } from "./shutdown.ts";
@@ -48,6 +49,7 @@ const ADMIN_AREAS: readonly Area[] = [
   probeApi,
   combosApi,
   namesApi,
+  projectsApi,
   accountsApi,
   shutdownApi,
   statusApi,

@@ -1,11 +1,13 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import { VERSION } from "../../config/home.ts";
+import { rulesFor } from "../../config/projects.ts";
 import { isAllowed, modelsOf, namedRoute } from "../../routing/names.ts";
 import type { ProviderStatus } from "../../routing/status.ts";
 import type { Services } from "../services.ts";
 import type { ApiEnv } from "./env.ts";
 import { readQuery, tenantOf } from "./input.ts";
+import { projectView } from "./projects.ts";
 import { liveThreads } from "./status.ts";
 
 /** What a caller needs in order to point an agent at the gateway. It holds no address, account or spending. */
@@ -58,6 +60,7 @@ export function meApi(services: Services): Hono<ApiEnv> {
         services.current().router.check({ model, protocol: "responses", role: "main", headers: {}, allowedModels });
       return c.json(await routing.describe(config.current(), model));
     })
+    .get("/me/rules", (c) => c.json({ rules: rulesFor(config.current(), c.req.query("at")).map(projectView) }))
     .get("/me/bound-threads", async (c) =>
       c.json({ threads: await store.gatewayBoundThreads({ tenant: tenantOf(c) }) }),
     )
