@@ -127,10 +127,11 @@ async function structuredOutput({ open }: CheckContext): Promise<Verdict> {
 }
 
 async function cache({ open, cacheTokens }: CheckContext): Promise<Verdict> {
-  const conversation = open({ system: `${system}\n\n${FILLER.repeat(cacheTokens / TOKENS_OF_FILLER)}`, tools });
-  const { calls } = await conversation.say("Reply with one word: ready");
-  if (calls.length === 0) await conversation.say("Once more.");
-  else await conversation.answer(calls.map(({ id }) => ({ id, text: "No tool is needed." })));
+  const long = `${system}\n\n${FILLER.repeat(cacheTokens / TOKENS_OF_FILLER)}`;
+  // Only the usage counts here, so a slow model is given no room to ramble.
+  const conversation = open({ system: long, tools, maxTokens: 64 });
+  await conversation.say("Reply with one word: ready");
+  await conversation.again();
   const usage = lastAttempt(conversation)?.usage;
   if (usage === undefined) return skipped("It reports no usage.");
   if (usage.cacheRead === 0) return failed(`None of ${inputTokens(usage)} repeated tokens was reported as cached.`);

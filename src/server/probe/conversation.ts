@@ -30,19 +30,26 @@ export class Conversation {
   readonly #subject: Subject;
   readonly #setup: Setup;
   readonly #history: unknown[] = [];
+  /** The last reply, which joins the history with the next request. */
+  #reply: readonly unknown[] = [];
 
   constructor(subject: Subject, setup: Setup) {
     this.#subject = subject;
     this.#setup = setup;
   }
 
-  /** Both reject with a `FailureError` in the words that an agent would have been given. */
+  /** Each of these three rejects with a `FailureError` in the words that an agent would have been given. */
   say(text: string, png?: string): Promise<Said> {
-    return this.#turn([this.#dialect.user(text, png)]);
+    return this.#turn([...this.#reply, this.#dialect.user(text, png)]);
   }
 
   answer(results: readonly { id: string; text: string }[]): Promise<Said> {
-    return this.#turn(this.#dialect.results(results));
+    return this.#turn([...this.#reply, ...this.#dialect.results(results)]);
+  }
+
+  /** Sends the last request once more. */
+  again(): Promise<Said> {
+    return this.#turn([]);
   }
 
   get #dialect() {
@@ -72,7 +79,7 @@ export class Conversation {
       throw new FailureError({ kind: this.records.at(-1)?.failure ?? "provider_error", message });
     }
     const said = this.#dialect.read(fields);
-    this.#history.push(...said.entries);
+    this.#reply = said.entries;
     return said;
   }
 }

@@ -11,6 +11,7 @@ export interface Setup {
   readonly system: string;
   readonly tools?: readonly ProbeTool[];
   readonly outputSchema?: object;
+  readonly maxTokens?: number;
 }
 
 export interface Call {
@@ -37,7 +38,8 @@ export interface Dialect {
 }
 
 /** It bounds the cost of a model that rambles, and leaves room to think. */
-export const MAX_OUTPUT_TOKENS = 2048;
+const MAX_TOKENS = 2048;
+const THINKING_TOKENS = 1024;
 
 const objects = (list: unknown) => asList(list).map((entry) => asFields(entry) ?? {});
 const ofType = (list: unknown, type: string) => objects(list).filter((entry) => entry.type === type);
@@ -50,7 +52,7 @@ const call = (id: unknown, name: unknown, args: unknown): Call => ({
 });
 
 const responses: Dialect = {
-  body: ({ system, tools, outputSchema: schema }, input) => ({
+  body: ({ system, tools, outputSchema: schema, maxTokens = MAX_TOKENS }, input) => ({
     instructions: system,
     input,
     tools: tools?.map(({ schema: parameters, ...tool }) => ({ type: "function", ...tool, parameters, strict: false })),
@@ -59,7 +61,7 @@ const responses: Dialect = {
     reasoning: { effort: "low", summary: "auto" },
     include: ["reasoning.encrypted_content"],
     store: false,
-    max_output_tokens: MAX_OUTPUT_TOKENS,
+    max_output_tokens: maxTokens,
   }),
   user: (text, png) => ({
     type: "message",
@@ -75,13 +77,13 @@ const responses: Dialect = {
 };
 
 const messages: Dialect = {
-  body: ({ system, tools, outputSchema: schema }, history) => ({
+  body: ({ system, tools, outputSchema: schema, maxTokens = MAX_TOKENS }, history) => ({
     system,
     messages: history,
     tools: tools?.map(({ schema: input_schema, ...tool }) => ({ ...tool, input_schema })),
     output_config: schema && { format: { type: "json_schema", schema } },
-    thinking: { type: "enabled", budget_tokens: MAX_OUTPUT_TOKENS / 2 },
-    max_tokens: MAX_OUTPUT_TOKENS,
+    thinking: maxTokens > THINKING_TOKENS ? { type: "enabled", budget_tokens: THINKING_TOKENS } : undefined,
+    max_tokens: maxTokens,
   }),
   user: (text, data) => ({
     role: "user",
@@ -101,11 +103,11 @@ const messages: Dialect = {
 };
 
 const chat: Dialect = {
-  body: ({ system, tools, outputSchema: schema }, history) => ({
+  body: ({ system, tools, outputSchema: schema, maxTokens = MAX_TOKENS }, history) => ({
     messages: [{ role: "system", content: system }, ...history],
     tools: tools?.map(({ schema: parameters, ...tool }) => ({ type: "function", function: { ...tool, parameters } })),
     response_format: schema && { type: "json_schema", json_schema: { name: "answer", strict: true, schema } },
-    max_tokens: MAX_OUTPUT_TOKENS,
+    max_tokens: maxTokens,
   }),
   user: (text, png) => ({
     role: "user",
