@@ -572,6 +572,7 @@ export const zh: typeof en = {
     same_issuer: "由该模型签发给该账号",
     same_account: "签发给该账号",
     same_destination: "由该服务器签发",
+    same_signer: "由 Anthropic 签名，在此同样有效",
     retention_switch: "保留开关允许",
     unknown_origin: "没有签发方的记录",
     other_provider: "由其他提供商签发",

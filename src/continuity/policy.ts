@@ -39,6 +39,7 @@ const SENT: ReadonlySet<DecisionReason> = new Set([
   "same_issuer",
   "same_account",
   "same_destination",
+  "same_signer",
   "retention_switch",
   "unknown_origin",
 ]);
@@ -49,8 +50,10 @@ export const isSent = (reason: DecisionReason): boolean => SENT.has(reason);
 export function judge(kind: ValueKind, from: Issuer, { issuer: to, native, retention }: Recipient): DecisionReason {
   const validFor = VALID_FOR[kind];
   if (from.protocol !== to.protocol) return "other_provider";
-  if (from.destination !== to.destination)
+  if (from.destination !== to.destination) {
+    if (kind === "anthropic_thinking" && from.signer !== undefined && from.signer === to.signer) return "same_signer";
     return from.provider === to.provider ? "other_destination" : "other_provider";
+  }
   if (validFor === "same_destination") return validFor;
   const sameAccount = from.account === to.account;
   if (validFor === "same_account") return sameAccount ? validFor : "other_account";

@@ -38,6 +38,7 @@ export const REASONS: Record<DecisionReason, string> = {
   same_issuer: "issued by this model to this account",
   same_account: "issued to this account",
   same_destination: "issued by this server",
+  same_signer: "signed by Anthropic, and valid here too",
   retention_switch: "a retention switch allows it",
   unknown_origin: "its issuer is not on record",
   other_provider: "issued by another provider",

@@ -123,6 +123,7 @@ export type DecisionReason =
   | "same_issuer"
   | "same_account"
   | "same_destination"
+  | "same_signer"
   | "retention_switch"
   | "unknown_origin"
   | "other_provider"
