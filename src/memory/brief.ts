@@ -37,17 +37,21 @@ export async function briefFor(store: BriefStore, place: Place): Promise<Passage
   );
   const isCurrent = ({ topic, thread }: Note) =>
     topic !== "todo" || thread === place.thread || others.slice(0, TODO_THREADS).some((one) => one.thread === thread);
-  const observed = distilled.filter(isCurrent).map((note) => noteLine(note, 500));
+  const observed = distilled.filter(isCurrent).map((note) => ({ ...noteLine(note, 500), at: note.at }));
 
   const room = LINE_BYTES - sizeOf(threadLines);
   const pinnedLines = fitting(
     pinned.map((note) => noteLine(note, 3_000)),
     room - Math.min(DISTILLED_BYTES, sizeOf(observed)),
   );
+  // Chosen by importance but shown by time, so that of two notes that a model failed to link the later one is plain.
+  const log = fitting(observed, room - sizeOf(pinnedLines))
+    .toReversed()
+    .sort((a, b) => a.at - b.at);
   const more = pinnedLines.length < pinned.length ? ' (recall with list "notes" has more)' : "";
   return passageOf("project-brief", LABEL, [
     [`Notes that the user pinned${more}:`, pinnedLines],
-    ["What a model noted from earlier threads, and who said it:", fitting(observed, room - sizeOf(pinnedLines))],
+    ["What a model noted from earlier threads, oldest first. Where two disagree, the later holds:", log],
     ["The latest threads:", threadLines],
   ]);
 }

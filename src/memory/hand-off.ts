@@ -5,6 +5,7 @@ import type { Step, Work } from "../store/operations/memory-threads.ts";
 import type { ThreadKey } from "../store/records/threads.ts";
 import type { Store } from "../store/store.ts";
 import { clip, fitting, type Line, lineOf, type Passage, passageOf, sizeOf } from "./lines.ts";
+import { isTyped } from "./speakers.ts";
 
 /** About 4,000 tokens. */
 export const HAND_OFF_BYTES = 14_000;
@@ -41,7 +42,7 @@ export function handOffOf(chain: readonly Work[]): Passage {
   const [latest] = chain;
   if (latest === undefined) return { text: "", ids: [] };
   const inOrder = chain.toReversed();
-  const said = inOrder.flatMap((work) => work.said);
+  const said = inOrder.flatMap((work) => work.said).filter(({ text }) => isTyped(text));
   const first = said.find((step) => !step.relayed);
   const task = first ? [lineOf(first.id, { text: clip(first.text, TASK_BYTES) })] : [];
   const later = said.filter((step) => step !== first);

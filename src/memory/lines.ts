@@ -2,6 +2,7 @@ import { type Item, textOf } from "../conversation/items.ts";
 import type { RememberedThread } from "../store/operations/memory-threads.ts";
 import { type MemoryScope, recallLine } from "../store/records/memory.ts";
 import type { Note } from "../store/records/notes.ts";
+import { isTyped } from "./speakers.ts";
 
 /** One stored thing as a model reads it. Forgetting finds the line by its id. */
 export interface Line {
@@ -56,14 +57,16 @@ export function noteLine({ id, at, topic, speaker, sources, text, supersededBy }
 }
 
 export function threadLine({ thread, at, task }: RememberedThread, bytes: number): Line[] {
-  return task === null ? [] : [lineOf(task.id, { thread, last: dateOf(at), began: clip(task.text, bytes) })];
+  if (task === null) return [];
+  const began = isTyped(task.text) ? clip(task.text, bytes) : undefined;
+  return [lineOf(task.id, { thread, last: dateOf(at), began })];
 }
 
 export const sizeOf = (lines: readonly Line[]): number =>
   lines.reduce((size, { line }) => size + Buffer.byteLength(line) + 1, 0);
 
 /** Those of the lines that fit, the earlier ones first. */
-export function fitting(lines: readonly Line[], bytes: number): Line[] {
+export function fitting<Kind extends Line>(lines: readonly Kind[], bytes: number): Kind[] {
   let room = bytes;
   return lines.filter((line) => {
     const fits = sizeOf([line]) <= room;

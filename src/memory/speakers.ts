@@ -48,6 +48,10 @@ export function saidInUserMessage(message: string): Said[] {
   return typed.map((text) => ({ role: "user", text }));
 }
 
+/** Whether a memory in the user's role is theirs. The first release stored clients' notices and summaries in it too. */
+export const isTyped = (stored: string): boolean =>
+  saidInUserMessage(stored).some(({ role, text }) => role === "user" && /\S/.test(text));
+
 export function saidInToolResult(result: string, isError: boolean): Said[] {
   const { text, blocks } = splitBoilerplate(result);
   // A file or a web page can imitate the reminder, so these words are found as the user's but never trusted as such.

@@ -1,4 +1,3 @@
-import type { Config } from "../config/schema.ts";
 import { inputTokens } from "../conversation/events.ts";
 import { failureOf } from "../conversation/failure.ts";
 import type { ModelRequest } from "../conversation/request.ts";
@@ -12,11 +11,6 @@ export type DistilleryParts = Pick<Services, "store" | "now" | "current" | "jobs
 
 const CANCELLED = { kind: "cancelled", message: "The call was cancelled." } as const;
 const NOT_ALLOWED = { kind: "forbidden", message: "The project's rules no longer allow the notes model." } as const;
-
-/** Whether the gateway, or any one project, has a model for notes. */
-export function namesNotesModel(config: Config): boolean {
-  return [config, ...config.projects].some(({ routes }) => routes.notes !== undefined);
-}
 
 /** Joins distilling, which knows no provider, to the model that `routes.notes` names. */
 export function distilleryOf({ store, now, current, jobs }: DistilleryParts): Distillery {

@@ -1,3 +1,4 @@
+import { hasRoute } from "../config/projects.ts";
 import type { Config } from "../config/schema.ts";
 import type { Place } from "../memory/lines.ts";
 import { distilNext } from "../memory/notes/distil.ts";
@@ -6,7 +7,7 @@ import type { TurnObserver } from "../model/open-record.ts";
 import { DAY_MS } from "../store/records/calendar.ts";
 import type { ThreadKey } from "../store/records/threads.ts";
 import type { TurnRecord } from "../store/records/turn.ts";
-import { type DistilleryParts, distilleryOf, namesNotesModel } from "./distillery.ts";
+import { type DistilleryParts, distilleryOf } from "./distillery.ts";
 import type { Services } from "./services.ts";
 
 const EVERY_MS = 30_000;
@@ -62,7 +63,7 @@ export class Distilling {
 
   #isOn(): boolean {
     const config = this.#parts.config.current();
-    return config.memory.enabled && namesNotesModel(config) && !this.#stopped.signal.aborted;
+    return config.memory.enabled && hasRoute(config, "notes") && !this.#stopped.signal.aborted;
   }
 
   #later(): void {

@@ -54,6 +54,35 @@ describeOn("sqlite", "the memory commands", (stores) => {
     expect((await commandsIn(dir)("stats")).stdout).toContain("Memory is on, and holds 0 memories");
   });
 
+  test("a note is pinned in the project of its folder, listed, shown, put in the brief and forgotten", async () => {
+    const { dir } = await stores.place();
+    const memory = commandsIn(dir);
+    save(dir, "shop/.git/HEAD", "");
+    const inside = dirname(save(dir, "shop/src/a.ts", ""));
+    expect((await memory("add", "Use", "tabs.", "--project", inside)).stdout).toMatch(
+      /^Pinned n1 in .*shop\.\nNew threads get no/,
+    );
+    expect((await memory("add", " ")).stderr).toContain("must not be empty");
+    await memory("on");
+    expect(await memory("brief", "--project", inside)).toMatchObject({
+      stdout: expect.stringContaining("Use tabs."),
+      stderr: "",
+    });
+    expect((await memory("list", "--all")).stdout).toMatch(/n1 .*pinned.*Use tabs/);
+    expect((await memory("show", "n1")).stdout).toMatch(/by user.*\nUse tabs\./);
+    await memory("forget", "n1");
+    expect(await memory("show", "n1")).toMatchObject({ failed: true, stderr: expect.stringContaining("no note") });
+  });
+
+  test("an import files a transcript under the rule that covers its folder, not under the repository around it", async () => {
+    const { dir } = await stores.place();
+    save(dir, "shop/.git/HEAD", "");
+    const vault = dirname(save(dir, "shop/vault/a.ts", ""));
+    save(dir, "config.json", JSON.stringify({ projects: { [vault]: { memory: "private" } } }));
+    await commandsIn(dir)("import", save(dir, "one.jsonl", claudeTranscript(yesterday, { cwd: vault })));
+    expect(JSON.parse((await commandsIn(dir)("stats", "--json")).stdout).projects).toMatchObject([{ project: vault }]);
+  });
+
   test("forgetting by a selection needs a yes, and a no-store mark holds", async () => {
     const place = await stores.place();
     const { say, texts } = memoryOf(await stores.open(place), "default");

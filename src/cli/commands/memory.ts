@@ -16,8 +16,10 @@ export function addMemoryCommand(program: Command): void {
     .command("off")
     .description("stop storing conversations; what is stored stays")
     .action(async () => (await actions()).switchMemory(false));
+  const onNotes = (usage: string, description: string) =>
+    memory.command(usage).description(description).option("--tenant <name>", "whose memory (default: your own)");
   const inProject = (usage: string, description: string) =>
-    onStore(usage, description)
+    onNotes(usage, description)
       .option("--project <name>", "a project's name or folder, if not the one that you are in")
       .option("--json", "print JSON");
   inProject("brief", "print the brief that a new thread would open with").action(async (options) =>
@@ -29,10 +31,10 @@ export function addMemoryCommand(program: Command): void {
   inProject("list", "list the project's notes")
     .option("--all", "those of every project, and superseded ones too")
     .action(async (options) => (await notes()).listNotes(options));
-  onStore("show <id>", "show a note with its sources, or a memory")
+  onNotes("show <id>", "show a note with its sources, or a memory")
     .option("--json", "print JSON")
     .action(async (id, options) => (await notes()).show(id, options));
-  onStore("confirm <id>", "pin a note that a model proposed or distilled").action(async (id, options) =>
+  onNotes("confirm <id>", "pin a note that a model proposed or distilled").action(async (id, options) =>
     (await notes()).confirmNote(id, options),
   );
   memory

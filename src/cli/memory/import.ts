@@ -20,9 +20,9 @@ export async function importTranscripts(
   if (project?.trim() === "") throw new Error("--project must not be empty.");
   const files = await filesIn(paths.length > 0 ? paths : transcriptFolders(process.env));
   await withStore(async (store, config) => {
-    const { memory } = config.current();
+    const { memory, projects } = config.current();
     const now = Date.now();
-    const total = await importAll(files, { store, tenant, project, now, notBefore: oldestKept(memory, now) });
+    const total = await importAll(files, { store, tenant, project, projects, now, notBefore: oldestKept(memory, now) });
     if (total.unreadable > 0) process.exitCode = 1;
     if (json) return printJson(total);
     print(`Transcripts read: ${total.files}. Memories stored: ${total.stored}.`);

@@ -1,14 +1,13 @@
 import { dateOf } from "../../memory/lines.ts";
-import { noteWithSources, pin } from "../../memory/notes/pinned.ts";
-import { briefReport } from "../../memory/reports.ts";
-import type { Memory } from "../../store/records/memory.ts";
+import type { briefReport } from "../../memory/reports.ts";
+import { type Memory, memoryRow } from "../../store/records/memory.ts";
 import type { Note } from "../../store/records/notes.ts";
 import { type Column, notify, oneLine, print, printJson, printListing } from "../output.ts";
+import { queryOf, withTenantApi } from "../routing/with-api.ts";
 import { projectNamed } from "./project.ts";
-import { withStore } from "./with-store.ts";
 
 interface Options {
-  tenant: string;
+  tenant?: string;
   project?: string;
   json?: boolean;
 }
@@ -17,20 +16,30 @@ const NO_BRIEFS = "New threads get no brief yet. `throughline memory on` turns b
 const MOST_LISTED = 1_000;
 const TEXT_WIDTH = 100;
 
-export async function addNote(text: string, { tenant, project, json }: Options): Promise<void> {
-  await withStore(async (store, config) => {
-    const note = await pin(store, { tenant, project: projectNamed(project), text, at: Date.now() });
-    if (json) return printJson(note);
-    print(`Pinned ${note.id} in ${note.project}.`);
-    if (note.text.includes("[redacted]")) notify(`What looked like a secret was left out: ${oneLine(note.text)}`);
-    const { enabled, brief } = config.current().memory;
-    if (!enabled || !brief) print(NO_BRIEFS);
-  });
+type Brief = Awaited<ReturnType<typeof briefReport>>;
+type Query = Parameters<typeof queryOf>[0];
+
+/** One call, to the connected gateway if there is one. */
+function call<Reply>(method: string, path: string, query: Query, body?: unknown): Promise<Reply> {
+  return withTenantApi((api) => api<Reply>(method, `/memory/${path}${queryOf(query)}`, body));
+}
+
+export async function addNote(text: string, { tenant, json, ...options }: Options): Promise<void> {
+  const project = projectNamed(options.project);
+  const note = await call<Note>("POST", "notes", { tenant }, { project, text });
+  if (json) return printJson(note);
+  print(`Pinned ${note.id} in ${note.project}.`);
+  if (note.text !== text.trim()) notify(`It was stored without what looked like a secret: ${oneLine(note.text)}`);
+  if (!(await call<Brief>("GET", "brief", { tenant, project })).enabled) print(NO_BRIEFS);
 }
 
 export async function listNotes({ tenant, project, all, json }: Options & { all?: boolean }): Promise<void> {
   const scope = { tenant, project: all && project === undefined ? undefined : projectNamed(project) };
-  const notes = await withStore((store) => store.listNotes({ scope, superseded: all, limit: MOST_LISTED }));
+  const { notes } = await call<{ notes: Note[] }>("GET", "notes", {
+    ...scope,
+    superseded: all ? 1 : 0,
+    limit: MOST_LISTED,
+  });
   const shorten = (text: string) => (text.length > TEXT_WIDTH ? `${text.slice(0, TEXT_WIDTH).toWellFormed()}…` : text);
   const columns: Column<Note>[] = [
     { title: "id", value: (note) => note.id },
@@ -59,17 +68,19 @@ function kindOf({ kind, topic, supersededBy }: Note): string {
 }
 
 export async function show(id: string, { tenant, json }: Options): Promise<void> {
-  const found = await withStore(
-    async (store) =>
-      (await noteWithSources(store, tenant, id)) ?? (await store.fetchMemories({ scope: { tenant }, ids: [id] }))[0],
-  );
-  if (found === undefined) throw new Error(`There is no note or memory "${id}". Ids look like n7 and m42.`);
+  const path = `${memoryRow(id) === undefined ? "notes" : "items"}/${segment(id)}`;
+  const found = await call<Memory | (Note & { memories: Memory[] })>("GET", path, { tenant });
   if (json) return printJson(found);
   if ("role" in found) return print(describe(found));
   const facts = [kindOf(found), `${found.priority} priority`, `by ${found.speaker}`];
   print(
     [`${heading(found, facts)}\n${found.text}`, ...found.memories.map((one) => `From ${describe(one)}`)].join("\n\n"),
   );
+}
+
+function segment(id: string): string {
+  if (/^[mn]\d+$/.test(id)) return id;
+  throw new Error(`"${id}" is not an id, such as n7 for a note or m42 for a memory.`);
 }
 
 const describe = (memory: Memory) => `${heading(memory, [memory.role])}\n${memory.text}`;
@@ -79,14 +90,13 @@ function heading({ id, at, project, thread }: Note | Memory, facts: readonly str
 }
 
 export async function confirmNote(id: string, { tenant }: Options): Promise<void> {
-  const note = await withStore((store) => store.confirmNote({ tenant, id }));
-  if (note === undefined) throw new Error(`There is no note "${id}". \`throughline memory list\` shows them.`);
+  const note = await call<Note>("POST", `notes/${segment(id)}/confirm`, { tenant });
   print(`Pinned ${note.id}: ${oneLine(note.text)}`);
 }
 
 export async function showBrief({ tenant, json, ...options }: Options): Promise<void> {
   const project = projectNamed(options.project);
-  const brief = await withStore((store, config) => briefReport(store, config.current().memory, { tenant, project }));
+  const brief = await call<Brief>("GET", "brief", { tenant, project });
   if (json) return printJson(brief);
   if (brief.text === "") notify(`Memory has nothing on ${project} yet, so a new thread there gets no brief.`);
   else print(brief.text);

@@ -10,6 +10,7 @@ import type { ApiEnv } from "../../server/api/env.ts";
 import { lessonsApi } from "../../server/api/lessons.ts";
 import { movesApi } from "../../server/api/moves.ts";
 import { namesApi } from "../../server/api/names.ts";
+import { notesApi } from "../../server/api/notes.ts";
 import { projectsApi } from "../../server/api/projects.ts";
 import { providersApi } from "../../server/api/providers.ts";
 import { retentionApi } from "../../server/api/retention.ts";
@@ -88,7 +89,7 @@ async function locally<Result>(home: Home, work: (api: Api) => Promise<Result>):
     ...[retentionApi, providersApi, combosApi, namesApi, projectsApi, accountsApi].map((area) =>
       area({ config, routing, env }),
     ),
-    ...[turnsApi, lessonsApi, turnCaptureApi, captureApi, threadsApi, movesApi].map((area) =>
+    ...[turnsApi, lessonsApi, turnCaptureApi, captureApi, threadsApi, movesApi, notesApi].map((area) =>
       area({ ...records, config, current }),
     ),
   );

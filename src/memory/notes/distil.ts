@@ -7,6 +7,7 @@ import type { Note } from "../../store/records/notes.ts";
 import type { ThreadKey } from "../../store/records/threads.ts";
 import type { Store } from "../../store/store.ts";
 import { dateOf, type Place, projectScope } from "../lines.ts";
+import { isTyped } from "../speakers.ts";
 import { creditTools, observationsIn } from "./observations.ts";
 import { INSTRUCTIONS, notesRequest, notesToShow } from "./prompt.ts";
 
@@ -76,7 +77,7 @@ function stretchBytes({ contextWindow = Infinity }: NotesModel, dailyTokens: num
 function tokensFor({ bytes, messages }: Pick<Backlog, "bytes" | "messages">, model: NotesModel): Tokens {
   const stretches = Math.ceil(bytes / stretchBytes(model, Infinity));
   const input = (1.25 * bytes + 40 * messages + INSTRUCTIONS.length * stretches) / 4;
-  return { input: Math.ceil(input), output: Math.ceil(50 * stretches + bytes / 30) };
+  return { input: Math.ceil(input), output: Math.ceil(200 * stretches + bytes / 30) };
 }
 
 async function distilStretch(parts: Distillery, model: NotesModel, stretch: Stretch, signal: AbortSignal) {
@@ -97,14 +98,15 @@ async function distilStretch(parts: Distillery, model: NotesModel, stretch: Stre
     if (!(await store.renewLease({ ...lease, until: now() + LEASE_MS }).catch(() => true))) lost.abort();
   }, LEASE_MS / 4);
   try {
+    const spoken = { ...stretch, messages: messages.filter(({ role, text }) => role !== "user" || isTyped(text)) };
     const scope = projectScope(stretch);
     const known = await store.listNotes({ scope, kind: "distilled", trusted: true, limit: EARLIER_NOTES });
-    const earlier = notesToShow(known, messages, stretchBytes(model, parts.dailyTokens()) / 2 ** (attempts + 2));
+    const earlier = notesToShow(known, spoken.messages, stretchBytes(model, parts.dailyTokens()) / 2 ** (attempts + 2));
     const maxOutputTokens = Math.min(OUTPUT_TOKENS, Math.floor((model.contextWindow ?? Infinity) / 4));
     // A schema keeps a small model to the format, but some models refuse one.
-    const request = notesRequest(messages, earlier, { maxOutputTokens, withSchema: attempts !== 1 });
+    const request = notesRequest(spoken.messages, earlier, { maxOutputTokens, withSchema: attempts !== 1 });
     const reply = await model.ask(request, AbortSignal.any([signal, lost.signal]));
-    const { settlement, progress, used } = await judge(store, reply, stretch, earlier, lease.tokens);
+    const { settlement, progress, used } = await judge(store, reply, spoken, earlier, lease.tokens);
     return (await store.settleStretch({ ...settlement, lease, used })) ? progress : ({ type: "busy" } as const);
   } finally {
     clearInterval(renewing);

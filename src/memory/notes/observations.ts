@@ -11,6 +11,8 @@ const TEXT_BYTES = 900;
 const MOST_SOURCES = 4;
 /** A note that cites no message is kept only if one message holds this share of its words. */
 const UNCITED_OVERLAP = 0.5;
+/** A model can cite any message. A note is the user's only if their cited words hold this share of its own. */
+const USERS_OVERLAP = 0.25;
 
 const ids = z.array(z.string()).catch([]);
 const written = z.object({
@@ -43,8 +45,9 @@ function observationOf(note: z.output<typeof written>, stretch: Stretch, earlier
   const sources = (cited.length > 0 ? cited : likeliestSource(note.text, stretch.messages)).slice(-MOST_SOURCES);
   const last = sources.at(-1);
   if (last === undefined) return undefined;
-  const said = (role: Message["role"]) => sources.some((source) => source.role === role);
-  const isUsers = said("user") && (note.by === "user" || !said("assistant"));
+  const users = sources.filter(({ role }) => role === "user").map(({ text }) => text);
+  const isClaimed = note.by === "user" || users.length === sources.length;
+  const isUsers = isClaimed && overlapWith(users.join("\n"))(note.text) >= USERS_OVERLAP;
   // Only the user has wishes, and only the user's word overturns one.
   const mayReplace = ({ id, topic }: Note) => note.replaces.includes(id) && (isUsers || topic !== "wish");
   return {

@@ -1,6 +1,5 @@
 import { stat } from "node:fs/promises";
 import { basename } from "node:path";
-import { projectRoot } from "../../config/project-root.ts";
 import { findTranscripts, originOf, transcriptFolders } from "./import.ts";
 
 export interface Transcript {
@@ -28,7 +27,11 @@ export async function transcriptOf(env: NodeJS.ProcessEnv, prefix: string): Prom
 }
 
 /** The project's transcript that was written to last, if that was after `since`. */
-export async function latestTranscript(env: NodeJS.ProcessEnv, project: string, since: number) {
+export async function latestTranscript(
+  env: NodeJS.ProcessEnv,
+  isInProject: (folder: string) => boolean,
+  since: number,
+) {
   const writtenAt = (path: string) =>
     stat(path).then(
       ({ mtimeMs }) => ({ path, at: mtimeMs }),
@@ -37,7 +40,7 @@ export async function latestTranscript(env: NodeJS.ProcessEnv, project: string, 
   const files = (await Promise.all((await allTranscripts(env)).map(writtenAt))).filter(({ at }) => at > since);
   for (const { path } of files.sort((a, b) => b.at - a.at).slice(0, MOST_OPENED)) {
     const { thread, agent, workingDirectory } = (await originOf(path)) ?? {};
-    if (thread && agent === undefined && workingDirectory && projectRoot(workingDirectory) === project) {
+    if (thread && agent === undefined && workingDirectory && isInProject(workingDirectory)) {
       return { path, thread } satisfies Transcript;
     }
   }

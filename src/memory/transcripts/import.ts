@@ -2,7 +2,8 @@ import { createReadStream, existsSync } from "node:fs";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable } from "node:stream";
-import { projectRoot } from "../../config/project-root.ts";
+import { projectAt } from "../../config/projects.ts";
+import type { Config } from "../../config/schema.ts";
 import type { Capture } from "../../store/operations/memory-capture.ts";
 import type { NewMemory } from "../../store/records/memory.ts";
 import { asFields, asString, parseJson } from "../../wire/unknown.ts";
@@ -20,6 +21,8 @@ export interface ImportOptions {
   readonly tenant: string;
   /** Replaces the working directory that a transcript states. */
   readonly project?: string | undefined;
+  /** Their rules decide which project a working directory belongs to. */
+  readonly projects?: Config["projects"];
   readonly now: number;
   /** What was said before this would be pruned at once, and is left out. */
   readonly notBefore: number;
@@ -61,7 +64,9 @@ export async function importTranscript(path: string, options: ImportOptions): Pr
   async function flush(): Promise<void> {
     if (!origin?.thread) return;
     const thread = origin.agent ? `${origin.thread}/${origin.agent}` : origin.thread;
-    const project = options.project ?? (origin.workingDirectory ? projectRoot(origin.workingDirectory) : null);
+    const { projects = [] } = options;
+    const project =
+      options.project ?? (origin.workingDirectory ? projectAt({ projects }, origin.workingDirectory) : null);
     const memories = pending.splice(0);
     const stored = await options.store.importMemories({
       tenant: options.tenant,

@@ -1,8 +1,9 @@
 import { Hono } from "hono";
 import { z } from "zod";
+import { hasRoute } from "../../config/projects.ts";
 import { invalidRequest } from "../../conversation/failure.ts";
 import { distilNext, estimate } from "../../memory/notes/distil.ts";
-import { type DistilleryParts, distilleryOf, namesNotesModel } from "../distillery.ts";
+import { type DistilleryParts, distilleryOf } from "../distillery.ts";
 import type { ApiEnv } from "./env.ts";
 import { readJson, readQuery, tenantOf } from "./input.ts";
 import { filled, optional } from "./memory-input.ts";
@@ -13,7 +14,7 @@ const scope = z.strictObject({ project: optional(z.string()), thread: optional(z
 export function distilApi(parts: DistilleryParts): Hono<ApiEnv> {
   const distillery = distilleryOf(parts);
   function requireRoute(): void {
-    if (namesNotesModel(parts.current().config)) return;
+    if (hasRoute(parts.current().config, "notes")) return;
     throw invalidRequest("No model is named for notes. Name one with `throughline routes set notes MODEL`.");
   }
   return new Hono<ApiEnv>()

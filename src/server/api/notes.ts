@@ -19,11 +19,15 @@ const notesQuery = z.object({
 });
 
 function found<Value>(value: Value | undefined, id: string): Value {
-  if (value === undefined) throw new FailureError({ kind: "not_found", message: `There is no note ${id}.` });
+  if (value === undefined)
+    throw new FailureError({
+      kind: "not_found",
+      message: `There is no note or memory "${id}". Ids look like n7 and m42.`,
+    });
   return value;
 }
 
-export function notesApi({ store, current, now }: Services): Hono<ApiEnv> {
+export function notesApi({ store, current, now }: Pick<Services, "store" | "current" | "now">): Hono<ApiEnv> {
   return new Hono<ApiEnv>()
     .get("/memory/notes", async (c) => {
       const { project, thread, limit = 100, ...rest } = readQuery(c, notesQuery);
@@ -47,6 +51,11 @@ export function notesApi({ store, current, now }: Services): Hono<ApiEnv> {
       const id = c.req.param("id");
       const forgotten = noteRow(id) === undefined ? 0 : await forget(store, tenantOf(c), { ids: [id] });
       return c.json({ forgotten: found(forgotten || undefined, id) });
+    })
+    .get("/memory/items/:id", async (c) => {
+      const id = c.req.param("id");
+      const [memory] = await store.fetchMemories({ scope: { tenant: tenantOf(c) }, ids: [id] });
+      return c.json(found(memory, id));
     })
     .get("/memory/brief", async (c) => {
       const { project } = readQuery(c, z.object({ project: filled }));
