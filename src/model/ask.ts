@@ -3,6 +3,7 @@ import { FailureError } from "../conversation/failure.ts";
 import { type OutputItem, textOf } from "../conversation/items.ts";
 import type { ModelRequest } from "../conversation/request.ts";
 import { adapt } from "../protocols/adapt.ts";
+import type { UpstreamCodec } from "../protocols/codec.ts";
 import type { Target } from "../providers/target.ts";
 import type { Plan } from "../routing/plan.ts";
 import type { Headers } from "../wire/headers.ts";
@@ -26,11 +27,12 @@ export function askModel(
   options: CallOptions,
   headers: Headers = {},
 ): Promise<Answer> {
-  return callModel(plan, (target) => prepareOwn(target, requestFor(target), headers), wholeReply, options);
+  const build = (target: Target) => prepareOwn(options.mending.codecFor(target), requestFor(target), headers);
+  return callModel(plan, build, wholeReply, options);
 }
 
 /** Such a request holds no opaque value, so the ledger has nothing to decide. */
-export function prepareOwn({ codec }: Target, own: ModelRequest, headers: Headers): Prepared {
+export function prepareOwn(codec: UpstreamCodec, own: ModelRequest, headers: Headers): Prepared {
   const { request, losses } = adapt(own, codec, undefined);
   const encoded = codec.encode(request, {});
   return { request, encoded, headers, losses: [...losses, ...encoded.losses], decisions: [] };

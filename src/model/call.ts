@@ -4,6 +4,7 @@ import type { Usage } from "../conversation/events.ts";
 import { type Failure, FailureError } from "../conversation/failure.ts";
 import type { ModelRequest } from "../conversation/request.ts";
 import type { EncodedRequest } from "../protocols/codec.ts";
+import { mendingReader } from "../protocols/mends/reply.ts";
 import { redactFailure } from "../providers/redaction.ts";
 import type { SendContext, Target, UpstreamReply } from "../providers/target.ts";
 import type { Plan } from "../routing/plan.ts";
@@ -11,6 +12,7 @@ import type { AttemptRecord } from "../store/records/turn.ts";
 import type { Headers } from "../wire/headers.ts";
 import type { OpenRecord } from "./open-record.ts";
 import { type Batch, readReply } from "./read-reply.ts";
+import type { Mending } from "./repairs/mending.ts";
 import { mayHaveArrived, remedyFor } from "./retry-policy.ts";
 import { WatchedReader } from "./watched-reader.ts";
 
@@ -34,6 +36,7 @@ export interface CallOptions {
   readonly signal: AbortSignal;
   readonly budget: Budget;
   readonly record: OpenRecord;
+  readonly mending: Mending;
   /** What the provider is told of where the call comes from. */
   readonly origin: Pick<SendContext, "clientProtocol" | "thread" | "turn">;
   /** Why the first attempt is made, if it is not the first of its turn. */
@@ -127,7 +130,7 @@ async function recover(
   target: Target,
   error: FailureError,
   begun: boolean,
-  { budget, signal }: CallOptions,
+  { budget, signal, mending }: CallOptions,
 ): Promise<{ target?: Target; cause: Cause }> {
   const { failure } = error;
   budget.attemptsLeft--;
@@ -139,6 +142,8 @@ async function recover(
     budget.mayResend = false;
     return { target, cause: "rebuild" };
   }
+  const mayRepair = sent !== undefined && !begun && budget.attemptsLeft > 0;
+  if (mayRepair && mending.repair(target, sent, failure)) return { target, cause: "repair" };
   await plan.failed(target, failure);
   if (remedy === "fail" || remedy === "rebuild") throw error;
 
@@ -155,12 +160,18 @@ export async function callTarget<Sent extends Prepared, Answer extends Metered>(
   target: Target,
   sent: Sent,
   consumer: Consumer<Sent, Answer>,
-  { signal, budget, record, origin, cause = "first", purpose }: CallOptions,
+  { signal, budget, record, mending, origin, cause = "first", purpose }: CallOptions,
 ): Promise<Answer> {
   const { request, encoded, losses, decisions } = sent;
   const { codec } = target;
-  const { finish, recording } = record.attempt(target, request, { cause, purpose, losses, decisions });
-  const reader = new WatchedReader(codec.createReader({ relay: request.wire !== undefined, request }));
+  const { finish, recording } = record.attempt(target, request, {
+    cause,
+    purpose,
+    losses,
+    decisions,
+    repairs: mending.repairsFor(target),
+  });
+  const reader = new WatchedReader(mendingReader(codec, request, encoded.losses));
   try {
     const reply = await target.send(encoded, { ...origin, clientHeaders: sent.headers, signal, recording });
     reader.redact = reply.redact;
@@ -168,6 +179,7 @@ export async function callTarget<Sent extends Prepared, Answer extends Metered>(
     const { headers, body } = reply;
     const answer = await consumer.read({ target, sent, headers, body, batches: readReply(reply, reader, form) });
     finish({ usage: answer.usage ?? reader.usage });
+    mending.succeeded(target);
     return answer;
   } catch (thrown) {
     const error = signal.aborted ? signal.reason : thrown;

@@ -4,9 +4,11 @@ import { mintToken } from "../conversation/tokens.ts";
 import type { Plan } from "../routing/plan.ts";
 import type { Job } from "../routing/query.ts";
 import type { JobQuery, Router } from "../routing/router.ts";
+import type { NewLesson } from "../store/records/lessons.ts";
 import type { Store } from "../store/store.ts";
 import { type CallOptions, newBudget } from "./call.ts";
 import { OpenRecord, type TurnObserver } from "./open-record.ts";
+import { Mending } from "./repairs/mending.ts";
 
 /** What `askModel` or `callModel` needs for one job. */
 export interface JobCall {
@@ -87,8 +89,15 @@ export function createJobs({ store, current, observer, now }: JobsOptions): Jobs
       const record = new OpenRecord({ id, tenant, keyId: key?.id, purpose: job, model: plan.model }, observer, now);
       Object.assign(record.fields, { thread: epoch && thread, epoch, project: project ?? undefined });
       const origin = { thread: thread ?? id, turn: id };
+      const learnt: NewLesson[] = [];
+      const lessons = await store.listLessons({ tenant });
+      const mending = new Mending(config, { lessons, learn: (found) => learnt.push(...found), beganAt: now() });
       try {
-        const result = await work({ plan, calls: { signal, budget: newBudget(config.limits), record, origin } });
+        const result = await work({
+          plan,
+          calls: { signal, budget: newBudget(config.limits), record, mending, origin },
+        });
+        if (learnt.length > 0) await store.saveLessons({ tenant, at: now(), lessons: learnt });
         await record.close(router);
         return result;
       } catch (error) {

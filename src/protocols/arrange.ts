@@ -13,8 +13,6 @@ const LEGAL_CALL_ID = /^[A-Za-z0-9_-]{1,40}$/;
 export interface Arrangement {
   /** True if the history is in the target's own protocol, where a step that is whole stays as the client wrote it. */
   readonly ownProtocol: boolean;
-  /** True if the provider holds the earlier history, where the call of a result may then be. */
-  readonly isContinuation?: boolean;
   /** The ids that the target itself issued, by the ids that the client knows them under. It must never change. */
   readonly issuedCallIds: Pick<ReadonlyMap<string, string>, "get">;
 }
@@ -81,7 +79,7 @@ function arrangeSection(items: readonly Item[], arrangement: Arrangement, previo
     const pair = pairAt[at];
     if (item.type === "tool_call" && pair !== undefined) arranged.push(withCallId(item, pair.id));
     else if (item.type !== "tool_result") arranged.push(item);
-    else if (pair === undefined) arranged.push(arrangement.isContinuation ? item : strayResult(item));
+    else if (pair === undefined) arranged.push(strayResult(item));
     else if (!pair.gathered) arranged.push(withCallId(item, pair.id));
     if (item.type === "tool_result" && pair === undefined) section.hasStray = true;
 

@@ -83,7 +83,7 @@ async function summarize(
   const room = (target.contextWindow ?? ASSUMED_WINDOW) * CHARACTERS_PER_TOKEN;
   const items = [textMessage("user", clip(transcript, room) || "(empty)"), textMessage("user", REQUEST)];
   const request = { system: [INSTRUCTIONS], items, tools: [], settings: {} };
-  const prepared = prepareOwn(target, request, withoutRouting(input.caller.headers));
+  const prepared = prepareOwn(calls.mending.codecFor(target), request, withoutRouting(input.caller.headers));
   try {
     const answer = await callTarget(target, prepared, wholeReply, { ...calls, cause: "summary" });
     return { text: answerText(answer) || clip(transcript, FALLBACK_LENGTH), usage: answer.usage };

@@ -13,6 +13,7 @@ import {
 } from "../model/call.ts";
 import { type Lend, lender } from "../model/jobs.ts";
 import { OpenRecord } from "../model/open-record.ts";
+import { Mending } from "../model/repairs/mending.ts";
 import { readUsage } from "../protocols/responses/usage.ts";
 import type { Target } from "../providers/target.ts";
 import { readText } from "../providers/transport.ts";
@@ -71,7 +72,8 @@ export async function relay(options: TurnsOptions, relayed: RelayedPath, input: 
     const origin = { clientProtocol: "responses", thread: query.thread, turn: id } as const;
     // A picture that may have been drawn is not paid for twice.
     const budget = { ...newBudget(config.limits), mayResend: false };
-    const calls = { signal: controller.signal, budget, record, origin };
+    const mending = new Mending(config, { lessons: [], learn: () => {}, beganAt: 0 });
+    const calls = { signal: controller.signal, budget, record, mending, origin };
     const serves = ({ issuer }: Target) => {
       const provider = config.providers.get(issuer.provider);
       return (

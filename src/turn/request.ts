@@ -11,6 +11,7 @@ import type { FunctionTool } from "../conversation/tools.ts";
 import { type Prepared, Unsuitable } from "../model/call.ts";
 import { adapt } from "../protocols/adapt.ts";
 import { arrange } from "../protocols/arrange.ts";
+import type { UpstreamCodec } from "../protocols/codec.ts";
 import type { Toolbox } from "../protocols/toolbox.ts";
 import { TRAITS } from "../protocols/traits.ts";
 import type { Target } from "../providers/target.ts";
@@ -49,7 +50,8 @@ export function fitHistory(context: TurnContext, target: Target, given: History)
   const { input, transaction, config } = context;
   const { issuer, native } = target;
   const { protocol, hints, request } = input.client;
-  const splices = nudgeFor(context, target, given);
+  const codec = context.calls.mending.codecFor(target);
+  const splices = nudgeFor(context, codec, given);
   const history = applySplices(given, splices);
   const retention = TRAITS[protocol].followsRetention ? config.nativeReasoningRetention : NO_RETENTION;
   const replay = new Replay({
@@ -60,6 +62,7 @@ export function fitHistory(context: TurnContext, target: Target, given: History)
     recipient: { issuer, native, retention },
     withheld: transaction.withheldFrom(scopeOf(issuer)),
     unbound: hints.purpose !== "turn" && protocol !== issuer.protocol && !offersTools(request),
+    takesUnknown: codec.capabilities.takesUnknownReasoning,
   });
   const objection = objectionTo(context, target, replay);
   if (objection !== undefined) throw new Unsuitable(objection);
@@ -70,20 +73,22 @@ export function fitHistory(context: TurnContext, target: Target, given: History)
 /** From a fitted history to the bytes for its target: calls are paired with results, and tools are flattened. */
 export function encodeRequest(
   context: TurnContext,
-  { codec, issuer }: Target,
+  target: Target,
   { history, replay, proposed, items = replay.items }: Fitted,
   gatewayTools: readonly FunctionTool[] | undefined,
 ): TurnRequest {
   const { client } = context.input;
+  const { issuer } = target;
+  const codec = context.calls.mending.codecFor(target);
   const ownProtocol = codec.protocol === client.protocol;
   const { request: asked, added } = withOneSearch(client.request, gatewayTools, codec.capabilities);
   const { settings } = asked;
+  // Where the provider holds the conversation, it also holds the calls that the results here answer.
+  const isHeld = client.held?.after !== undefined || client.essential.includes("conversation");
   const { request, toolbox, losses } = adapt(
     {
       ...asked,
-      // Where the provider holds the conversation, it also holds the calls that the results here answer.
-      items:
-        client.held?.after === undefined ? arrange(items, { ownProtocol, issuedCallIds: replay.issuedCallIds }) : items,
+      items: isHeld ? items : arrange(items, { ownProtocol, issuedCallIds: replay.issuedCallIds }),
       settings: { ...settings, cacheKey: settings.cacheKey ?? cacheKeyOf(context) },
     },
     codec,
@@ -111,7 +116,11 @@ export function encodeRequest(
 }
 
 /** After a cut stream a history can end in the model's own text, which some models refuse to go on from. */
-function nudgeFor({ input, transaction, history: own }: TurnContext, { codec }: Target, { items }: History): Splice[] {
+function nudgeFor(
+  { input, transaction, history: own }: TurnContext,
+  codec: UpstreamCodec,
+  { items }: History,
+): Splice[] {
   const last = items.findLast((item) => item.type !== "reasoning");
   if (last?.type !== "message" || !isFromModel(last) || codec.capabilities.prefill) return [];
   const key = own.keys[endOf(own)] ?? "";

@@ -8,6 +8,7 @@ import type { Answer } from "../model/ask.ts";
 import { type Cause, callModel, callTarget, newBudget, tryTargets } from "../model/call.ts";
 import { lender } from "../model/jobs.ts";
 import { OpenRecord, type TurnObserver } from "../model/open-record.ts";
+import { LessonCache } from "../model/repairs/lessons.ts";
 import { estimateTokens } from "../protocols/estimate.ts";
 import type { Target } from "../providers/target.ts";
 import type { Plan } from "../routing/plan.ts";
@@ -23,6 +24,7 @@ import type { TurnContext } from "./context.ts";
 import { countTokens } from "./count-tokens.ts";
 import { requireHolder } from "./held-state.ts";
 import { answerSearch, reviewed, seenBy } from "./lent.ts";
+import { mendingOf } from "./mending.ts";
 import { openingSplices } from "./opening.ts";
 import type { TurnInput, Turns } from "./ports.ts";
 import { Outlet } from "./reply/outlet.ts";
@@ -48,6 +50,7 @@ export interface TurnsOptions {
 
 export function createTurns({ store, current, observer, now }: TurnsOptions): Turns {
   const threads = new Threads(store, now);
+  const lessons = new LessonCache(store);
 
   /** Joins the thread, plans the targets, answers, and records how that ended. */
   async function run(input: TurnInput): Promise<void> {
@@ -76,7 +79,8 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
         joined.run === undefined ? undefined : { run: joined.run, items: client.request.items.length, target };
       plan = await router.plan({ ...query, pin, progress, estimateTokens: () => estimateTokens(client.request) });
       const origin = { clientProtocol: protocol, thread, turn: id };
-      const calls = { signal, budget: newBudget(config.limits), record, origin };
+      const mending = await mendingOf(joined, config, lessons);
+      const calls = { signal, budget: newBudget(config.limits), record, mending, origin };
       const lend = lender(router, config, query, calls);
       await answer({ ...joined, input, config, store, plan, calls, lend }, outlet, controller, now);
     } catch (thrown) {

@@ -38,6 +38,7 @@ interface Attempt {
   /** The events that the client may not have yet. */
   held: ContentEvent[];
   start?: Start;
+  late?: End["late"];
   handover?: Handover;
   hasContent: boolean;
   callsGateway: boolean;
@@ -136,6 +137,7 @@ export class Reply implements Consumer<TurnRequest, Answer> {
     this.#attempt = undefined;
     this.#accept(attempt);
     this.#pass(attempt);
+    for (const late of attempt.late ?? []) attempt.handover?.keepLate(late);
   }
 
   /** Releases an attempt, and hides these results behind its calls to gateway tools, in their order. */
@@ -198,6 +200,7 @@ export class Reply implements Consumer<TurnRequest, Answer> {
       if (this.#mayPass(attempt)) this.#pass(attempt);
       const last = events.at(-1);
       // The last items wait for the ending, to share its commit.
+      if (last?.type === "end") attempt.late = last.late;
       if (last?.type === "end") return { items: attempt.items, end: last, usage: last.usage };
       if (this.#barrier.needsFlush) await this.#barrier.flush();
       if (last?.type === "failed") {
@@ -292,6 +295,8 @@ export class Reply implements Consumer<TurnRequest, Answer> {
     // A file belongs to the first account that accepts it.
     for (const key of newFiles) transaction.issue(key, { issuer });
     if (withheld.length > 0 && run !== undefined) transaction.keepWithheld(scopeOf(issuer), withheld);
+    this.#context.calls.mending.succeeded(target);
+    if (run !== undefined) this.#context.calls.mending.pin(target);
     for (const splice of splices) transaction.addSplice(spliceRowOf(splice));
     this.#history = applySplices(this.#history, splices);
   }
