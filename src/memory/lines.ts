@@ -1,4 +1,3 @@
-import { type Item, textOf } from "../conversation/items.ts";
 import type { RememberedThread } from "../store/operations/memory-threads.ts";
 import { type MemoryScope, recallLine } from "../store/records/memory.ts";
 import type { Note } from "../store/records/notes.ts";
@@ -75,17 +74,8 @@ export function fitting<Kind extends Line>(lines: readonly Kind[], bytes: number
   });
 }
 
-const TAGS = ["project-brief", "hand-off"] as const;
-
-export const isPassage = (item: Item): boolean =>
-  item.type === "message" && TAGS.some((tag) => textOf(item.parts).startsWith(`<${tag}>\n`));
-
 /** Puts sections under their headings, between a tag's two halves. */
-export function passageOf(
-  tag: (typeof TAGS)[number],
-  label: string,
-  sections: readonly [string, readonly Line[]][],
-): Passage {
+export function passageOf(tag: string, label: string, sections: readonly [string, readonly Line[]][]): Passage {
   const filled = sections.filter(([, lines]) => lines.length > 0);
   if (filled.length === 0) return { text: "", ids: [] };
   const body = filled.map(([heading, lines]) => [heading, ...lines.map(({ line }) => line)].join("\n"));

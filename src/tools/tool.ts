@@ -4,6 +4,7 @@ import type { ModelRequest } from "../conversation/request.ts";
 import type { FunctionTool } from "../conversation/tools.ts";
 import type { Lend } from "../model/jobs.ts";
 import type { OpenRecord } from "../model/open-record.ts";
+import type { Proposal } from "../store/records/notes.ts";
 import type { ThreadRecord } from "../store/records/threads.ts";
 import type { AttemptRecord, RecallFailure } from "../store/records/turn.ts";
 import type { Store } from "../store/store.ts";
@@ -32,6 +33,9 @@ export interface Scope {
   readonly request: ModelRequest;
   readonly headers: Headers;
   readonly now: () => number;
+  readonly isSubAgent: boolean;
+  /** Stages a note, which commits with the turn or never. */
+  propose(note: Proposal): void;
 }
 
 export interface ToolSession {

@@ -19,6 +19,8 @@ export async function openingSplices(turn: TurnContext): Promise<Splice[]> {
   const from = input.caller.launch?.from;
   const givesBrief = config.memory.enabled && config.memory.brief;
   if ((!givesBrief && from === undefined) || run === undefined || input.client.hints.agent !== undefined) return [];
+  // A provider that holds the conversation is sent only what is new, which would pass for a first turn every time.
+  if (input.client.held) return [];
   const anchor = anchorAtEnd(history);
   if (anchor === undefined) return [];
 

@@ -17,6 +17,7 @@ import type { Purpose } from "../store/records/turn.ts";
 import type { Store } from "../store/store.ts";
 import { toolsFor } from "../tools/offer.ts";
 import { ToolRounds } from "../tools/rounds.ts";
+import type { Scope } from "../tools/tool.ts";
 import { untilAborted, withDeadline } from "./abort.ts";
 import { arrivalOf, routeQueryOf, threadQueryOf } from "./arrival.ts";
 import { compactBySummary, compactsItself, lacksCompaction, summarizeCompacted } from "./compaction.ts";
@@ -111,15 +112,13 @@ interface Turn extends TurnContext {
 async function answer(context: TurnContext, outlet: Outlet, controller: AbortController, now: () => number) {
   const { input, config, store, transaction, calls, lend } = context;
   const { request } = input.client;
-  const scope = {
-    config,
-    store,
+  const scope: Scope = {
+    ...{ config, store, lend, now, request },
     thread: transaction.state.record,
     record: calls.record,
-    lend,
-    now,
-    request,
     headers: input.caller.headers,
+    isSubAgent: input.client.hints.agent !== undefined,
+    propose: (note) => transaction.propose(note),
   };
   // A follow-up to a conversation that the provider holds would fork it.
   const tools = new ToolRounds(input.client.held ? undefined : toolsFor(context, request), scope, controller);

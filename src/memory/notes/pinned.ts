@@ -3,7 +3,6 @@ import type { Item } from "../../conversation/items.ts";
 import type { Note, Proposal } from "../../store/records/notes.ts";
 import type { Store } from "../../store/store.ts";
 import { memoriesOf } from "../capture.ts";
-import { isPassage } from "../lines.ts";
 import { redactSecrets } from "../redact.ts";
 
 export const NOTE_LENGTH = 2_000;
@@ -40,8 +39,6 @@ export function proposalOf(words: string, history: readonly Item[]): Proposal {
   const quote = spaced(text.replace(/^["“'](.*)["”']$/s, "$1"));
   const pattern = new RegExp(quote.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll(" ", "\\s+"), "i");
   for (const item of history.toReversed()) {
-    // A brief is spliced in as a user's message too.
-    if (isPassage(item)) continue;
     if (item.type !== "message" && !(item.type === "tool_result" && item.isError)) continue;
     for (const memory of memoriesOf(item)) {
       const match = memory.role === "user" && !memory.relayed && quote !== "" ? pattern.exec(memory.text) : null;
