@@ -1,6 +1,7 @@
 import { searchReport, statsReport } from "../../memory/reports.ts";
 import { eraseTraces, findTraces } from "../../memory/traces.ts";
 import { forget, type Selection, select } from "../../memory/upkeep.ts";
+import { embedderFor } from "../../model/embed.ts";
 import { DEFAULT_TENANT } from "../../server/services.ts";
 import { memoryRow } from "../../store/records/memory.ts";
 import { noteRow } from "../../store/records/notes.ts";
@@ -10,6 +11,7 @@ import { formatTable, notify, oneLine, print, printJson } from "../output.ts";
 import { readRemote } from "../remote/record.ts";
 import { queryOf, threadsApiOf, withTenantApi } from "../routing/with-api.ts";
 import { Threads } from "../threads/client.ts";
+import { withGateway } from "../with-gateway.ts";
 import { type Holdings, RECENT_THREADS, resolveScope } from "./scope.ts";
 import { describeTraces } from "./traces.ts";
 import { withStore } from "./with-store.ts";
@@ -43,12 +45,17 @@ function holdingsOf(store: Store, tenant: string): Holdings {
   };
 }
 
+type Found = Awaited<ReturnType<typeof searchReport>>;
 type Search = Partial<Scope> & { limit: number; json?: boolean };
 
+/** A search by meaning calls a model, which takes a gateway. */
 function searchStore(query: string, { tenant = DEFAULT_TENANT, limit, ...typed }: Search) {
-  return withStore(async (store) => {
+  return withStore(async (store, config) => {
     const { unknown, ...scope } = await resolveScope(holdingsOf(store, tenant), typed);
-    return { unknown, ...(await searchReport(store, { scope: { tenant, ...scope }, query, limit })) };
+    const found = embedderFor(config.current(), scope.project ?? null)
+      ? await withGateway((gateway) => gateway.get<Found>("/api/memory/search", { q: query, tenant, limit, ...scope }))
+      : await searchReport(store, { scope: { tenant, ...scope }, query, limit });
+    return { unknown, ...found };
   });
 }
 
@@ -64,7 +71,7 @@ function searchRemote(q: string, { tenant: named, limit, ...typed }: Search): Re
         (await get<{ threads: { thread: string }[] }>("threads", { limit: RECENT_THREADS })).threads,
     };
     const { unknown, ...scope } = await resolveScope(holdings, typed);
-    return { unknown, ...(await get<Awaited<ReturnType<typeof searchReport>>>("search", { q, limit, ...scope })) };
+    return { unknown, ...(await get<Found>("search", { q, limit, ...scope })) };
   });
 }
 
