@@ -1,26 +1,6 @@
 // Replaces the built command with a bundle of it: Node takes longer to find and load our 200 small modules than to do
 // all else that starting takes. Dependencies stay where they are installed, and each late import stays late.
-import { defineConfig, Visitor } from "vite";
-
-/**
- * In Node 20, each `{ ...object, more }` makes a shape of its own. That takes twenty times as long as the copy, and misses
- * the caches of all code that reads the result. Spreading nothing first means the same, and avoids it.
- */
-const sharedShapes = {
-  name: "shared-shapes",
-  renderChunk(code) {
-    const starts = [0];
-    new Visitor({
-      ObjectExpression({ properties: [first, second] }) {
-        if (first?.type === "SpreadElement" && second !== undefined) starts.push(first.start);
-      },
-    }).visit(this.parse(code));
-    return starts
-      .sort((a, b) => a - b)
-      .map((start, at) => code.slice(start, starts[at + 1]))
-      .join("...null, ");
-  },
-};
+import { defineConfig } from "vite";
 
 /** The command and the library share one bundle of the clouds' libraries. */
 const bundledLibraries = {
@@ -35,7 +15,7 @@ const bundledLibraries = {
 export default defineConfig({
   logLevel: "warn",
   publicDir: false,
-  plugins: [bundledLibraries, sharedShapes],
+  plugins: [bundledLibraries],
   ssr: { external: true },
   build: {
     ssr: "src/cli/main.ts",

@@ -1,7 +1,6 @@
-import { createRequire } from "node:module";
 import { pipeline, Readable, type Transform } from "node:stream";
 import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
-import type { Agent, Dispatcher } from "undici";
+import type { Dispatcher } from "undici";
 import type { Config } from "../config/schema.ts";
 import { type Failure, FailureError } from "../conversation/failure.ts";
 import type { Pieces } from "../wire/body-write.ts";
@@ -136,12 +135,8 @@ async function createAgent(env: NodeJS.ProcessEnv, connectMs: number): Promise<D
   const httpProxy = proxyUrl(env, ["HTTP_PROXY", "ALL_PROXY"]);
   const httpsProxy = proxyUrl(env, ["HTTPS_PROXY", "ALL_PROXY"]);
   const exempt = (env.no_proxy || env.NO_PROXY || "").trim();
-  if ((!httpProxy && !httpsProxy) || exempt === "*") {
-    // undici's index also loads fetch, WebSocket, caches and mocks, which takes 100 ms and 8 MB.
-    const DirectAgent: typeof Agent = createRequire(import.meta.url)("undici/lib/dispatcher/agent.js");
-    return new DirectAgent(options);
-  }
-  const { EnvHttpProxyAgent } = await import("undici");
+  const { Agent, EnvHttpProxyAgent } = await import("undici");
+  if ((!httpProxy && !httpsProxy) || exempt === "*") return new Agent(options);
   // A proxy's loopback is not ours, so a local model server is always reached directly.
   return new EnvHttpProxyAgent({ ...options, httpProxy, httpsProxy, noProxy: `${exempt},${LOOPBACK}` });
 }

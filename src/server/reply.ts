@@ -1,9 +1,8 @@
 import type { ServerResponse } from "node:http";
-import type { Frame } from "../conversation/events.ts";
 import { type Failure, statusOf } from "../conversation/failure.ts";
 import type { ClientCodec } from "../protocols/codec.ts";
 import type { ReplyHeaders, ReplySink } from "../turn/ports.ts";
-import { formatFrame, formatSse } from "../wire/sse.ts";
+import { formatSse } from "../wire/sse.ts";
 
 /** How far a client may fall behind before the upstream is paused. Node's own mark is passed by any burst. */
 const MAX_BEHIND_BYTES = 256 * 1024;
@@ -31,7 +30,6 @@ export const encodePlainFailure: ClientCodec["encodeFailure"] = (failure: Failur
 
 export function httpSink(response: ServerResponse): ReplySink {
   let caughtUp: Promise<void> | undefined;
-  let hasWritten = false;
   const gone = () => response.destroyed || response.writableEnded;
   return {
     respond: (status, headers, body) => respond(response, status, headers, body),
@@ -46,8 +44,6 @@ export function httpSink(response: ServerResponse): ReplySink {
     },
     send(frames) {
       if (gone() || frames.length === 0) return caughtUp;
-      if (hasWritten && frames.length === 1 && writeAlone(response, frames[0] as Frame)) return caughtUp;
-      hasWritten = true;
       if (response.write(formatSse(frames)) || response.writableLength < MAX_BEHIND_BYTES) return caughtUp;
       caughtUp ??= new Promise((resolve) => {
         const settle = () => {
@@ -63,18 +59,6 @@ export function httpSink(response: ServerResponse): ReplySink {
       if (!gone()) response.end();
     },
   };
-}
-
-/**
- * Most events come alone, and Node makes four corked writes of each chunk, which is a tenth of a turn's cost. So once the
- * headers are out, and while nothing is queued, the chunk is framed here: RFC 9112, section 7.1. False if it was not sent.
- */
-function writeAlone({ socket, chunkedEncoding, writableLength }: ServerResponse, frame: Frame): boolean {
-  // The response's length, not the socket's: in Node 24 it holds a tick's chunks back itself.
-  if (!chunkedEncoding || !socket?.writable || writableLength > 0) return false;
-  const text = formatFrame(frame);
-  socket.write(`${Buffer.byteLength(text).toString(16)}\r\n${text}\r\n`);
-  return true;
 }
 
 function writeHead(response: ServerResponse, status: number, headers: ReplyHeaders): void {

@@ -19,7 +19,7 @@ export class SseReader {
   }
 }
 
-export function formatFrame({ event, data }: Frame): string {
+function formatFrame({ event, data }: Frame): string {
   const lines = data.includes("\n") ? data.replaceAll("\n", "\ndata: ") : data;
   return event === undefined ? `data: ${lines}\n\n` : `event: ${event}\ndata: ${lines}\n\n`;
 }

@@ -34,35 +34,11 @@ async function bodiesOf(requests: string) {
   return text.split(/HTTP\/1\.1 200 OK.*?\r\n\r\n/s).slice(1);
 }
 
-test("events that come one by one are framed as chunks, and pipelined replies do not mix", async () => {
-  const chunks = [...EVENTS, ""].map((event) => `${Buffer.byteLength(event).toString(16)}\r\n${event}\r\n`).join("");
-  const request = "GET / HTTP/1.1\r\nHost: localhost\r\n";
-  expect(await bodiesOf(`${request}\r\n${request}Connection: close\r\n\r\n`)).toEqual([chunks, chunks]);
-});
-
-test("an event that comes alone never overtakes the headers or a batch, however soon it follows them", async () => {
-  const socket = await connectTo(async (sink) => {
-    let next = 0;
-    for (const wait of [() => {}, () => new Promise(process.nextTick), tick]) {
-      for (const count of [2, 1, 1, 3, 1]) {
-        sink.send(Array.from({ length: count }, () => ({ data: String(next++) })));
-        await wait();
-      }
-      await tick();
-    }
-    sink.close();
-  });
-  socket.write("GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n");
-  const text = Buffer.concat(await socket.toArray()).toString();
-  expect(text).toMatch(/^HTTP\/1\.1 200 OK/);
-  expect(text.match(/(?<=data: )\d+/g).map(Number)).toEqual([...Array(24).keys()]);
-});
-
-test("a client of HTTP/1.0, such as nginx by default, gets them bare", async () => {
+test("a client of HTTP/1.0, such as nginx by default, gets the events without chunks", async () => {
   expect(await bodiesOf("GET / HTTP/1.0\r\n\r\n")).toEqual([EVENTS.join("")]);
 });
 
-test("a client that stops reading holds up such events, and then gets them all", async () => {
+test("a client that stops reading holds up the events, and then gets them all", async () => {
   const stalled = gate();
   let sent = 0;
   const socket = await connectTo(async (sink) => {
@@ -79,5 +55,5 @@ test("a client that stops reading holds up such events, and then gets them all",
   await stalled.opened;
   const text = Buffer.concat(await socket.toArray()).toString();
   expect(sent).toBeLessThan(2_000);
-  expect(text.match(/\r\n7d08\r\ndata: x+\n\n/g)).toHaveLength(sent);
+  expect(text.match(/data: x{32000}\n\n/g)).toHaveLength(sent);
 });

@@ -42,18 +42,12 @@ test("a side request under the thread's header, or an early change of length, do
 test("a long history that comes out of nowhere takes the room of others only once it has come again", () => {
   const cache = createHistoryCache(600_000);
   const quiet = parse(cache, history("quiet", 60), { thread: "quiet" });
-  const strangers = ["a", "b", "c"].map((thread) => parse(cache, history(thread, 70), { thread }));
+  const turn = (steps: number) => ["a", "b", "c"].map((thread) => parse(cache, history(thread, steps), { thread }));
+  turn(70);
   expect(reused(parse(cache, history("quiet", 60), { thread: "quiet" }), quiet)).toBe(60);
-  const again = ["a", "b", "c"].map((thread) => parse(cache, history(thread, 72), { thread }));
-  expect(again.map((body, n) => reused(body, strangers[n]))).toEqual([70, 70, 70]);
+  const [second, third] = [turn(72), turn(74)];
+  expect(third.map((body, n) => reused(body, second[n]))).toEqual([72, 72, 72]);
   expect(reused(parse(cache, history("quiet", 60), { thread: "quiet" }), quiet)).toBe(0);
-});
-
-test("after many long histories that never came again, a new one is kept from its second request on", () => {
-  const cache = createHistoryCache(64 * MIB);
-  for (let n = 0; n < 64; n++) parse(cache, history(`once-${n}`, 65), { thread: `once-${n}` });
-  const [first, second, third] = [70, 72, 74].map((steps) => parse(cache, history("new", steps), { thread: "new" }));
-  expect([reused(second, first), reused(third, second)]).toEqual([0, 72]);
 });
 
 test("tenants share nothing, even under the same thread id", () => {

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Caller } from "../../turn/ports.ts";
-import { Body, parseBody } from "../../wire/body.ts";
+import { type Body, parseBody } from "../../wire/body.ts";
 import { header } from "../../wire/headers.ts";
 
 /**
@@ -21,7 +21,7 @@ const THREAD_HEADERS = [
   "session_id",
 ];
 
-/** A thread shares its headers with its side requests, and clients that send none all share one shelf. */
+/** How many bodies a shelf holds. A thread's side requests have its headers, and clients that send none share one shelf. */
 const SHELF_SIZE = { named: 4, anonymous: 128 };
 /** Short histories cost more memory than their bytes suggest, and little to parse again. */
 const MAX_BODIES = 2048;
@@ -29,19 +29,20 @@ const PROBES = 8;
 const PROBE_BYTES = 48;
 /** Roughly what is memoized on an entry, besides its bytes. */
 const ENTRY_OVERHEAD = 1536;
+/** Roughly what the samples of a history take. */
 const NOTE_BYTES = 2048;
-/** A history longer than this that comes out of nowhere may well never come again. Until it does, it is held weakly. */
-const KEPT_AT_FIRST_SIGHT = 64;
 /**
- * With this many of those still not back, no further one is held at all. Even a weak hold moves a history to the old
- * generation, and collecting it there costs nearly as much as parsing it again.
+ * A history with more entries than this that extends no known one may never come again. So only a few samples of it are
+ * kept until it does. Keeping all such histories costs 10% more CPU over the benchmark.
  */
-const MAX_STRANGERS = 64;
+const KEPT_AT_FIRST_SIGHT = 64;
 const IDLE_MS = 15 * 60_000;
 
 interface Cached {
+  /** Names the bodies that came from one tenant under the same thread headers. */
   readonly shelf: string;
-  readonly body: Body | WeakRef<Body> | undefined;
+  /** Undefined for a long history that has come only once. */
+  readonly body: Body | undefined;
   readonly length: number;
   /** Short samples of its history, as Latin-1, and where in the body each was. */
   readonly probes: readonly { readonly at: number; readonly text: string }[];
@@ -51,24 +52,20 @@ interface Cached {
 export function createHistoryCache(maxBytes: number): HistoryCache {
   if (maxBytes === 0) return { parse: (bytes, historyKey) => parseBody(bytes, historyKey) };
   const shelves = new Map<string, Set<Cached>>();
-  const strangers = new Set<Cached>();
   const kept = new LRUCache<Cached, true>({
     max: MAX_BODIES,
     maxSize: maxBytes,
     ttl: IDLE_MS,
     ttlAutopurge: true,
     dispose(_, cached) {
-      strangers.delete(cached);
       const shelf = shelves.get(cached.shelf);
       if (shelf?.delete(cached) && shelf.size === 0) shelves.delete(cached.shelf);
     },
   });
 
   function keep(cached: Cached, shelfSize: number): void {
-    const size =
-      cached.shelf.length + (cached.body instanceof Body ? footprint(cached.body, cached.length) : NOTE_BYTES);
+    const size = cached.shelf.length + (cached.body ? footprint(cached.body, cached.length) : NOTE_BYTES);
     if (!kept.set(cached, true, { size }).has(cached)) return;
-    if (cached.body instanceof WeakRef) strangers.add(cached);
     const shelf = shelves.get(cached.shelf) ?? new Set();
     shelves.set(cached.shelf, shelf.add(cached));
     const [oldest] = shelf;
@@ -80,14 +77,14 @@ export function createHistoryCache(maxBytes: number): HistoryCache {
       const names = THREAD_HEADERS.map((name) => header(headers, name));
       const shelf = JSON.stringify([tenant, historyKey, names]);
       const earlier = likeliest(shelves.get(shelf) ?? [], bytes);
-      const known = earlier?.body instanceof WeakRef ? earlier.body.deref() : earlier?.body;
+      const known = earlier?.body;
       const body = parseBody(bytes, historyKey, known);
       const continues = earlier !== undefined && (known ? supersedes(body, known) : recurs(earlier, bytes));
       if (continues) kept.delete(earlier);
       const isKept = continues || (body.history?.length ?? 0) <= KEPT_AT_FIRST_SIGHT;
       const cached = {
         shelf,
-        body: isKept ? body : strangers.size < MAX_STRANGERS ? new WeakRef(body) : undefined,
+        body: isKept ? body : undefined,
         length: bytes.length,
         probes: sample(bytes, body),
       };
@@ -101,7 +98,7 @@ function footprint({ history = [], members }: Body, length: number): number {
   return length + (history.length + members.size) * ENTRY_OVERHEAD;
 }
 
-/** They lie ever closer to the history's end: its start is a prompt that other threads have too. */
+/** Samples from the middle of a history, then ever closer to its end. Its start is a prompt that other threads have too. */
 function sample(bytes: Buffer, { history = [] }: Body): Cached["probes"] {
   const [first] = history;
   if (first === undefined) return [];
@@ -113,7 +110,7 @@ function sample(bytes: Buffer, { history = [] }: Body): Cached["probes"] {
   });
 }
 
-/** The one that agrees with `bytes` furthest in. If an early change has shifted everything, the nearest in length. */
+/** The body whose samples match furthest into `bytes`. If an early change has shifted them all, the nearest in length. */
 function likeliest(shelf: Iterable<Cached>, bytes: Buffer): Cached | undefined {
   let best: Cached | undefined;
   let bestScore = Number.NEGATIVE_INFINITY;
@@ -133,7 +130,7 @@ function agreement({ probes }: Cached, bytes: Buffer): number {
   return agreed;
 }
 
-/** Whether the middle of a history that is no longer held is in `bytes`, wherever an early change may have moved it. */
+/** Whether the middle of a history that was not kept is in `bytes`, wherever an early change may have moved it. */
 function recurs({ probes: [middle] }: Cached, bytes: Buffer): boolean {
   return middle !== undefined && bytes.includes(middle.text, 0, "latin1");
 }
