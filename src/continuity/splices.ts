@@ -1,5 +1,5 @@
 import { type Item, isFromModel, isInstruction } from "../conversation/items.ts";
-import { memoize } from "../conversation/memoize.ts";
+import { memoize } from "../memo/memoize.ts";
 import type { NewSplice } from "../store/operations/commit.ts";
 import type { SpliceRow } from "../store/records/threads.ts";
 import { type History, ownKey } from "./keys.ts";

@@ -1,6 +1,6 @@
 import { FailureError } from "../conversation/failure.ts";
-import { memoize } from "../conversation/memoize.ts";
-import { joined } from "../conversation/sections.ts";
+import { joined } from "../memo/lists.ts";
+import { memoize } from "../memo/memoize.ts";
 import type { Changes, NewSplice } from "../store/operations/commit.ts";
 import type { NewLesson } from "../store/records/lessons.ts";
 import type { NewMemory } from "../store/records/memory.ts";

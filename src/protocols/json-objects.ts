@@ -1,5 +1,5 @@
-import { memoize } from "../conversation/memoize.ts";
 import type { RawJson, Text } from "../conversation/text.ts";
+import { memoize } from "../memo/memoize.ts";
 import { Json } from "../wire/json.ts";
 import { JsonText, patchJson, type Writable } from "../wire/json-write.ts";
 import { asFields, asList, type Fields } from "../wire/unknown.ts";

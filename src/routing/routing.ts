@@ -1,5 +1,5 @@
 import type { Config } from "../config/schema.ts";
-import { memoize } from "../conversation/memoize.ts";
+import { memoize } from "../memo/memoize.ts";
 import { KeySources } from "../providers/key-sources/key-sources.ts";
 import { Logins } from "../providers/logins.ts";
 import type { Tokens } from "../providers/oauth.ts";

@@ -1,9 +1,9 @@
 import { FailureError } from "../../conversation/failure.ts";
 import type { Item, MediaSource, Part, ToolCall, ToolResult } from "../../conversation/items.ts";
-import { memoize } from "../../conversation/memoize.ts";
-import { joinedMap } from "../../conversation/sections.ts";
 import type { Text } from "../../conversation/text.ts";
 import { isCallable } from "../../conversation/tools.ts";
+import { joinedMap } from "../../memo/lists.ts";
+import { memoize } from "../../memo/memoize.ts";
 import type { Json } from "../../wire/json.ts";
 import { decodeFileData, decodeMediaUrl } from "../data-url.ts";
 import { decodeTools, namespaceOf } from "./decode-tools.ts";

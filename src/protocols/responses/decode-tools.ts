@@ -1,5 +1,5 @@
-import { memoize } from "../../conversation/memoize.ts";
 import { isCallable, type Tool, type ToolChoice } from "../../conversation/tools.ts";
+import { memoize } from "../../memo/memoize.ts";
 import type { Json } from "../../wire/json.ts";
 
 /** Tools in this namespace are called by their bare names. */

@@ -1,10 +1,11 @@
 import { FailureError, invalidRequest } from "../../conversation/failure.ts";
 import { type Item, textMessage } from "../../conversation/items.ts";
-import { memoize } from "../../conversation/memoize.ts";
 import { type ClientRequest, EFFORTS, type OutputFormat, type Settings } from "../../conversation/request.ts";
-import { joined, sectionMemo } from "../../conversation/sections.ts";
 import type { Text } from "../../conversation/text.ts";
 import type { Tool } from "../../conversation/tools.ts";
+import { joined } from "../../memo/lists.ts";
+import { memoize } from "../../memo/memoize.ts";
+import { anywhere, NO_KEY, sectionPass } from "../../memo/sections.ts";
 import type { Body } from "../../wire/body.ts";
 import { type Headers, header } from "../../wire/headers.ts";
 import type { Json } from "../../wire/json.ts";
@@ -80,11 +81,10 @@ function refuseUnserved(body: Body): void {
   if (background?.boolean()) throw background.invalid("is not supported: the gateway answers while the client waits");
 }
 
-const decodedSections = sectionMemo<Json, Item[]>();
+const decodeSections = sectionPass(anywhere, (section: readonly Json[]) => section.map(decodeItem));
 
 function decodeInput(body: Body): Item[] {
-  if (body.history !== undefined)
-    return joined(decodedSections(body.history, [], (section) => section.map(decodeItem)));
+  if (body.history !== undefined) return joined(decodeSections(body.history, NO_KEY));
   if (body.get("input") === undefined && body.get("prompt") !== undefined) return [];
   const input = body.need("input");
   if (input.kind !== "string") throw input.invalid("must be a string or an array");

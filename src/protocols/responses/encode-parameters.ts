@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { memoize } from "../../conversation/memoize.ts";
 import { EFFORTS, type Effort, type ModelRequest, type Settings } from "../../conversation/request.ts";
 import type { Text } from "../../conversation/text.ts";
 import type { Tool, ToolChoice } from "../../conversation/tools.ts";
+import { memoize } from "../../memo/memoize.ts";
 import { type Writable, type WritableObject, writeJson } from "../../wire/json-write.ts";
 import { joinTexts } from "../join-texts.ts";
 import { membersOf, plain } from "../members.ts";

@@ -1,6 +1,6 @@
 import { type Item, isFromModel, textOf } from "../../conversation/items.ts";
-import { memoize } from "../../conversation/memoize.ts";
 import type { ThreadHints } from "../../conversation/request.ts";
+import { memoize } from "../../memo/memoize.ts";
 import type { Body } from "../../wire/body.ts";
 import { type Headers, header } from "../../wire/headers.ts";
 import type { Json } from "../../wire/json.ts";

@@ -1,5 +1,5 @@
-import { memoize } from "../../conversation/memoize.ts";
 import { RawJson } from "../../conversation/text.ts";
+import { memoize } from "../../memo/memoize.ts";
 import type { Writable, WritableObject } from "../../wire/json-write.ts";
 import type { EncodedRequest } from "../codec.ts";
 import { membersOf, plain } from "../members.ts";

@@ -2,7 +2,7 @@ import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { ConfigError } from "../../config/mistakes.ts";
 import { FailureError, invalidRequest } from "../../conversation/failure.ts";
-import { memoize } from "../../conversation/memoize.ts";
+import { memoize } from "../../memo/memoize.ts";
 import { type Identity, unauthenticated } from "../access/access.ts";
 import { readChunks } from "../body/read.ts";
 import type { Exchange } from "../exchange.ts";

@@ -1,1 +1,0 @@
-export * from "../memo/memoize.ts";
