@@ -82,6 +82,7 @@ export function createUser({ config }: { config?: object } = {}) {
   });
   return {
     home,
+    env,
     folder: sandbox.home,
     work: sandbox.work,
     codexFile: join(codexHome, "config.toml"),

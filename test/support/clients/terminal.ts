@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { expect } from "vitest";
 import { clientsFolder, type Sandbox } from "./process.ts";
 
@@ -19,7 +19,7 @@ export function openTerminal({ home, work }: Sandbox, env: Record<string, string
   return {
     shows,
     start(command: string, ...args: string[]) {
-      const path = join(clientsFolder, "node_modules", ".bin", command);
+      const path = resolve(clientsFolder, "node_modules", ".bin", command);
       starts++;
       tmux("new-session", "-d", "-x", "120", "-y", "60", "-c", work, path, ...args);
     },
