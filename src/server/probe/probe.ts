@@ -85,7 +85,7 @@ export async function runProbe(
     provider: { type, preset, origin: baseUrl && new URL(baseUrl).origin },
     works: checks.every(({ required, outcome }) => !required || outcome === "passed"),
     checks,
-    learnt: [],
+    learnt: [...new Set(attempts.flatMap(({ failure, repairs = [] }) => (failure ? [] : repairs)))],
     cost: costs.length > 0 ? costs.reduce((sum, cost) => sum + cost) : null,
     durationMs: services.now() - startedAt,
   };
