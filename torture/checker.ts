@@ -5,6 +5,7 @@ export const COUNTS = [
   "values sent to the wrong issuer",
   "values sent to the wrong tenant",
   "values lost",
+  "history lost or doubled",
   "steering lost",
   "steering doubled",
   "steering out of order",
@@ -27,6 +28,7 @@ export function check(evidence: Evidence): Violation[] {
       [...checkTenant(request, evidence), ...checkSplices(request, evidence)].map(inRequest(request, number)),
     ),
     ...[...evidence.conversations].flatMap(([name, conversation]) => [...checkDelivery(name, conversation, evidence)]),
+    ...checkHistories(evidence),
     ...checkEndings(evidence),
     ...reusedTokens(evidence).flatMap(({ account, interrupted }): Violation[] =>
       interrupted ? [] : [["refresh tokens spent twice", account]],
@@ -152,6 +154,25 @@ function* checkDelivery(name: string, conversation: Conversation, { requests }: 
   for (const kind of ["steer", "queue"]) {
     const numbers = [...delivered.values()].filter((mark) => mark.kind === kind).map((mark) => mark.number);
     if (!ascends(numbers)) yield ["steering out of order", `${kind} ${numbers} in ${about}`];
+  }
+}
+
+/** The model read all that its client held, in order and once, even if the client only named an earlier response. */
+function* checkHistories({ turns, requests }: Evidence): Generator<Violation> {
+  const said = (marks: readonly Mark[]) =>
+    marks.filter((mark) => isAnswer(mark) || mark.kind === "prompt").map(writeMark);
+  for (const { conversation, link, forgotten, answered } of turns) {
+    // A socket's memory is a cache, but a stored response was promised with its ending.
+    if (forgotten && link === "stored") yield ["history lost or doubled", `a stored response of ${conversation}`];
+    if (answered === undefined) continue;
+    const held = said(answered.history);
+    const read = said(requests[answered.by]?.marks ?? []);
+    // The model also reads its own replies that the gateway kept from the client, in a round of recall.
+    if (read.filter((mark) => held.includes(mark)).join() === held.join()) continue;
+    yield [
+      "history lost or doubled",
+      `over ${link}, ${held.join("")} reached request ${answered.by} as ${read.join("")}`,
+    ];
   }
 }
 

@@ -1,3 +1,4 @@
+import type { LinkName } from "./links.ts";
 import type { Mark } from "./marks.ts";
 
 /** All that the checker reads: what the simulators and the clients saw, and nothing of the gateway's. */
@@ -36,6 +37,7 @@ export interface Conversation {
   readonly acknowledged: Mark[];
   /** The client's history before each compaction, and at the end. */
   readonly histories: Mark[][];
+  readonly isSubAgent?: boolean;
   underWay?: boolean;
   /** Why the client gave up. */
   stuck?: string;
@@ -48,6 +50,13 @@ export interface Turn {
   /** Why it may lack an ending. */
   readonly excuse?: "disconnected" | "killed" | undefined;
   readonly error?: string | undefined;
+  readonly link?: LinkName;
+  /** Whether it named an earlier response and sent only what was new. */
+  readonly continued?: boolean | undefined;
+  /** The gateway said that it does not have that response. */
+  readonly forgotten?: boolean;
+  /** The client's whole history, and the number of the first reply that it got to it. */
+  readonly answered?: { readonly history: readonly Mark[]; readonly by: number } | undefined;
 }
 
 export interface Refresh {

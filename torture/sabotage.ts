@@ -35,6 +35,24 @@ export const SABOTAGES: readonly Sabotage[] = [
     replace: "UPDATE inbox SET",
     expected: ["steering doubled"],
   },
+  {
+    name: "stored response",
+    find: "epoch }) => saveResponse(",
+    replace: "epoch }) => ((...args) => void setTimeout(() => saveResponse(...args).catch(() => {}), 200))(",
+    expected: ["history lost or doubled"],
+  },
+  {
+    name: "socket's memory",
+    find: "history: historyAfter(input, output)",
+    replace: "history: input",
+    expected: ["history lost or doubled"],
+  },
+  {
+    name: "sub-agent's thread",
+    find: "return hints.agent ? {\n",
+    replace: "return false ? {\n",
+    expected: ["values sent to the wrong tenant"],
+  },
 ];
 
 /**

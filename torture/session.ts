@@ -3,13 +3,15 @@ import {
   type Agent,
   type AgentOptions,
   type AgentReply,
+  type ClientProtocol,
   clientProtocols,
   createAgent,
 } from "../test/support/agents.ts";
 import type { Chaos } from "./chaos.ts";
-import type { Cluster } from "./cluster.ts";
+import type { Cluster, Node } from "./cluster.ts";
 import type { Conversation, Evidence } from "./evidence.ts";
-import { type Kind, readMarks, writeMark } from "./marks.ts";
+import { LINKS, type Link, type LinkName, SocketLink, StoredLink } from "./links.ts";
+import { isAnswer, type Kind, readMarks, writeMark } from "./marks.ts";
 import { MODELS } from "./providers.ts";
 import { createRandom, type Random } from "./random.ts";
 
@@ -22,6 +24,9 @@ export const HABITS = {
 /** The model ends a run with three replies in ten, so only a fault of the gateway keeps one going this long. */
 const MAX_STEPS = 80;
 const MAX_STEERING = 6;
+const SUB_AGENT_CHANCE = 0.15;
+/** A sub-agent's number is its parent's and a multiple of this, so that it does not depend on who starts first. */
+const SUB_AGENT_NUMBERS = 1_000_000;
 const TURN_TIMEOUT_MS = 90_000;
 const STUCK_AFTER_MS = 120_000;
 const STUCK_AFTER_REFUSALS = 6;
@@ -39,46 +44,89 @@ export interface World {
   isOver(): boolean;
 }
 
+/** Where a session stands among the others. */
+interface Place {
+  readonly number: number;
+  readonly tenant: World["tenants"][number];
+  readonly thread: string;
+  readonly protocol?: ClientProtocol;
+  /** Set for a sub-agent, which names its parent's thread and itself. */
+  readonly agent?: string;
+}
+
+/** How each protocol's real client marks a sub-agent's requests. */
+const SUB_AGENT_HEADERS: Record<ClientProtocol, (thread: string, agent: string) => Record<string, string>> = {
+  responses: (thread, agent) => ({ "session-id": thread, "thread-id": agent, "x-codex-parent-thread-id": thread }),
+  messages: (_thread, agent) => ({ "x-claude-code-agent-id": agent }),
+  chat: (thread, agent) => ({ "x-session-id": agent, "x-parent-session-id": thread }),
+};
+
 class Stuck extends Error {}
 
-/** One agent's session, and the person who steers it. Every request goes to any node. */
+/** One agent's session, and the person who steers it. A request goes to any node, though a socket mostly stays. */
 export class Session {
   readonly #world: World;
+  readonly #place: Place;
   readonly #name: string;
   readonly #random: Random;
   readonly #agent: Agent;
   readonly #seen: Conversation;
+  readonly #linkName: LinkName;
+  readonly #link: Link | undefined;
+  #node: Node | undefined;
   #prompts = 0;
   #steered = 0;
   #steering: Promise<void> = Promise.resolve();
 
-  constructor(world: World, number: number) {
+  static open(world: World, number: number): Session {
     const { tenants } = world;
-    const tenant = tenants[number % tenants.length] as World["tenants"][number];
+    const tenant = tenants[number % tenants.length] as Place["tenant"];
+    // The tenants use the same thread ids, at the same time.
+    return new Session(world, { number, tenant, thread: `thread-${Math.floor(number / tenants.length)}` });
+  }
+
+  private constructor(world: World, place: Place) {
+    const { tenant, thread, agent } = place;
     this.#world = world;
-    this.#name = `c${number}`;
+    this.#place = place;
+    this.#name = `c${place.number}`;
     this.#random = createRandom(world.seed, this.#name);
-    const protocol = this.#random.pick(clientProtocols);
-    const stream = this.#random.chance(0.85);
+    // Responses comes up twice, since it has three ways to carry a history.
+    const protocol = place.protocol ?? this.#random.pick([...clientProtocols, "responses"] as const);
+    this.#linkName = protocol === "responses" ? this.#random.pick(LINKS) : "whole";
+    const onStray = () => world.evidence.turns.push({ conversation: this.#name, endings: 2, ok: false });
+    this.#link = { whole: undefined, stored: new StoredLink(), socket: new SocketLink(onStray) }[this.#linkName];
+    const stream = this.#linkName === "socket" || this.#random.chance(0.85);
+    const ownName = agent === undefined ? {} : SUB_AGENT_HEADERS[protocol](thread, agent);
     this.#agent = createAgent(protocol, {
       baseUrl: "",
       model: this.#random.pick(MODELS),
-      // The tenants use the same thread ids, at the same time.
-      thread: `thread-${Math.floor(number / tenants.length)}`,
+      thread,
       apiKey: tenant.key,
       system: "You are a coding agent.",
-      headers: { ...FRESH_CONNECTION, "x-throughline-project": "shop" },
+      headers: { ...FRESH_CONNECTION, "x-throughline-project": "shop", ...ownName },
       dropsReasoning: this.#random.chance(0.5),
       stream,
+      fetch: this.#link?.fetch,
     });
-    const description = `${protocol}, ${stream ? "streamed" : "not streamed"}, ${tenant.name}, ${this.#agent.thread}`;
-    this.#seen = { tenant: tenant.name, description, acknowledged: [], histories: [], underWay: true };
+    const description = [
+      protocol,
+      this.#linkName,
+      stream ? "streamed" : "not streamed",
+      tenant.name,
+      this.#thread,
+    ].join(", ");
+    const isSubAgent = agent !== undefined;
+    this.#seen = { tenant: tenant.name, description, isSubAgent, acknowledged: [], histories: [], underWay: true };
     world.evidence.conversations.set(this.#name, this.#seen);
   }
 
   async play(): Promise<void> {
+    const { isSubAgent } = this.#seen;
+    const subAgents: Promise<void>[] = [];
     try {
-      for (let run = 0; run < this.#world.habits.runs && !this.#world.isOver(); run++) {
+      for (let run = 1; run <= (isSubAgent ? 1 : this.#world.habits.runs) && !this.#world.isOver(); run++) {
+        if (!isSubAgent && this.#random.chance(SUB_AGENT_CHANCE)) subAgents.push(this.#subAgent(run).play());
         await this.#run(true);
         if (this.#random.chance(this.#world.habits.compact)) await this.#compact();
       }
@@ -90,9 +138,21 @@ export class Session {
       if (!(error instanceof Stuck)) throw error;
       this.#seen.stuck = error.message;
     }
-    await this.#steering;
+    await Promise.all([this.#steering, ...subAgents]);
+    this.#link?.close();
     this.#seen.histories.push(this.#history());
     this.#seen.underWay = false;
+  }
+
+  /** It works beside its parent, with a history and an inbox of its own. */
+  #subAgent(run: number): Session {
+    const number = this.#place.number + run * SUB_AGENT_NUMBERS;
+    return new Session(this.#world, { ...this.#place, number, protocol: this.#agent.protocol, agent: `agent-${run}` });
+  }
+
+  get #thread(): string {
+    const { thread, agent } = this.#place;
+    return agent === undefined ? thread : `${thread}/${agent}`;
   }
 
   #mark = (kind: Kind, number: number) => writeMark({ conversation: this.#name, kind, number });
@@ -155,7 +215,9 @@ export class Session {
 
   async #request(agent: Agent, send: () => Promise<AgentReply>): Promise<AgentReply> {
     const { cluster, chaos, evidence, habits } = this.#world;
-    const node = await cluster.pick(this.#random);
+    const stays = this.#linkName === "socket" && this.#node?.killed === false && this.#random.chance(0.9);
+    const node = stays && this.#node ? this.#node : await cluster.pick(this.#random);
+    this.#node = node;
     const leavesAt = this.#random.chance(habits.hangUp) ? this.#random.below(habits.hangUpWithin) : -1;
     let [events, left] = [0, false];
     const options: Partial<AgentOptions> = {
@@ -172,6 +234,10 @@ export class Session {
     Object.assign(agent, options).replies = [];
     const reply = await send();
     const { terminals: endings, ok, error } = reply;
+    const forgotten = error?.code === "previous_response_not_found";
+    const answer = readMarks(JSON.stringify(reply.items)).find(isAnswer);
+    this.#link?.settle(ok ? { id: reply.id, output: reply.items.flatMap((item) => item.raw ?? []) } : undefined);
+    if (forgotten) this.#link?.close();
     const excuse = left ? "disconnected" : node.killed ? "killed" : undefined;
     evidence.turns.push({
       conversation: this.#name,
@@ -179,6 +245,10 @@ export class Session {
       ok,
       excuse,
       error: error && `${reply.status} ${error.message}`,
+      link: this.#linkName,
+      continued: this.#link?.continued,
+      forgotten,
+      answered: answer && { history: readMarks(JSON.stringify(reply.request)), by: answer.number },
     });
     if (ok) chaos.countTurn();
     chaos.mayKill("ending", node);
@@ -192,7 +262,12 @@ export class Session {
     const kind = random.chance(this.#world.habits.queue) ? "queue" : "steer";
     const entry = { id: `message-${number}`, text: `Also: ${this.#mark(kind, number)}`, delivery: kind };
     const post = () =>
-      this.#world.cluster.api(random, `/api/threads/${this.#agent.thread}/inbox`, () => entry, this.#agent.apiKey);
+      this.#world.cluster.api(
+        random,
+        `/api/threads/${encodeURIComponent(this.#thread)}/inbox`,
+        () => entry,
+        this.#agent.apiKey,
+      );
     this.#steering = this.#steering
       .then(async () => {
         await sleep(random.below(60));

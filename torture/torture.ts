@@ -4,6 +4,7 @@ import { check, reusedTokens, type Violation } from "./checker.ts";
 import { Cluster } from "./cluster.ts";
 import { type StoreName, startDatabase } from "./databases.ts";
 import { type Evidence, emptyEvidence } from "./evidence.ts";
+import type { LinkName } from "./links.ts";
 import { ACCOUNTS, type Providers, startProviders } from "./providers.ts";
 import { createRandom } from "./random.ts";
 import { HABITS, Session, type World } from "./session.ts";
@@ -100,7 +101,7 @@ async function createTenant(cluster: Cluster, name: string) {
 async function runAgents(agents: number, world: World): Promise<void> {
   let conversations = 0;
   const agent = async () => {
-    while (!world.isOver()) await new Session(world, ++conversations).play();
+    while (!world.isOver()) await Session.open(world, ++conversations).play();
   };
   await Promise.all(Array.from({ length: agents }, agent));
 }
@@ -110,6 +111,8 @@ function figuresOf(evidence: Evidence, { counts }: Chaos, { simulators }: Provid
   const { requests, turns, refreshes } = evidence;
   const conversations = [...evidence.conversations.values()];
   const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
+  const continuedOver = (name: LinkName) =>
+    turns.filter(({ ok, continued, link }) => ok && continued && link === name).length;
   const marks = new Set(
     requests.flatMap(({ marks }) => marks.filter(({ kind }) => kind === "recall").map((mark) => mark.number)),
   );
@@ -117,6 +120,9 @@ function figuresOf(evidence: Evidence, { counts }: Chaos, { simulators }: Provid
     "successful turns": counts.turns,
     "failed turns": turns.length - counts.turns,
     conversations: conversations.length,
+    "sub-agents among them": conversations.filter(({ isSubAgent }) => isSubAgent).length,
+    "turns continued on a socket": continuedOver("socket"),
+    "turns continued from the store": continuedOver("stored"),
     kills: counts.kills,
     "store outages": counts.outages,
     "upstream faults": sum(Object.values(simulators).map((simulator) => simulator.counts.faults)),

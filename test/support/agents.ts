@@ -151,7 +151,7 @@ async function exchange(dialect: Dialect, options: AgentOptions, history: any[],
   };
   const url = options.baseUrl.replace(/(\/v1)?\/?$/, "") + dialect.path;
   const init = { method: "POST", headers: headers as [string, string][], body: JSON.stringify(request), signal };
-  const response = await fetch(url, init).catch(broken);
+  const response = await (options.fetch ?? fetch)(url, init).catch(broken);
   if (response !== undefined) {
     reply.status = response.status;
     reply.headers = Object.fromEntries(response.headers);

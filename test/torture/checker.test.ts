@@ -58,6 +58,15 @@ test.each([
   ["values sent to the wrong tenant", { second: { marks: marks("prompt 1, reply 0, borrowed 1") } }],
   ["values sent to the wrong tenant", { second: { recalled: readMarks("[c2 prompt 1]") } }],
   ["values lost", { second: { values: [] } }],
+  ["history lost or doubled", { turns: [{ endings: 1, answered: { history: marks("prompt 1, prompt 2"), by: 1 } }] }],
+  [
+    "history lost or doubled",
+    {
+      second: { marks: marks(`${FIRST}, reply 0, prompt 2, prompt 2`) },
+      turns: [{ endings: 1, answered: { history: marks("prompt 1, reply 0, prompt 2"), by: 1 } }],
+    },
+  ],
+  ["history lost or doubled", { turns: [{ endings: 1, link: "stored", forgotten: true }] }],
   ["steering lost", { second: { marks: marks("prompt 1, steer 1, reply 0") } }],
   ["steering lost", { conversation: { acknowledged: marks("queue 3") } }],
   ["steering doubled", { second: { marks: marks(`${FIRST}, reply 0, steer 2`) } }],

@@ -62,6 +62,8 @@ export interface AgentOptions {
   /** The same for each event of a stream. */
   onEvent?: (event: any, abort: () => void) => unknown;
   signal?: AbortSignal;
+  /** Carries each request in place of `fetch`. */
+  fetch?: typeof fetch;
 }
 
 export interface Outcome {
