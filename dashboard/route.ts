@@ -80,6 +80,8 @@ export function useNavigation(): Route {
     for (const event of ["hashchange", MOVED]) addEventListener(event, follow);
     return () => {
       for (const event of ["hashchange", MOVED]) removeEventListener(event, follow);
+      // The next to sign in may find another gateway at this address.
+      places.clear();
     };
   }, []);
 

@@ -46,7 +46,13 @@ export function Dialog({ title, submit, danger, stays, onSubmit, onClose, childr
   const action = useAction();
   const id = useId();
   const close = () => dialog.current?.close();
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => {
+    const around = dialog.current?.closest<HTMLElement>(".card[tabindex], main");
+    dialog.current?.showModal();
+    // The button that the focus would return to may have gone with the row that it deleted.
+    return () =>
+      void setTimeout(() => document.activeElement === document.body && around?.focus({ preventScroll: true }));
+  }, []);
   // Escape also closes a list of suggestions, so one too many is easily pressed.
   const escaping = (event: Event) => {
     if (typing !== "typed" || stays) return;

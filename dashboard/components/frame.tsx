@@ -24,7 +24,7 @@ export function PageHeader({ title, about, children }: Titled) {
 export function Card({ title, actions, children }: Titled & { actions?: ComponentChildren }) {
   const id = useId();
   return (
-    <section class="card" aria-labelledby={id}>
+    <section class="card" tabIndex={-1} aria-labelledby={id}>
       <header>
         <h2 id={id}>{title}</h2>
         {actions}

@@ -8,7 +8,6 @@ import { ProviderHealth, useProviders } from "../providers/accounts.tsx";
 import { linkTo, queryString } from "../route.ts";
 import { t } from "../text/index.ts";
 import { WaitingThreads } from "../threads/waiting.tsx";
-import { CaptureSwitch } from "../turns/capture.tsx";
 import { UsageCharts } from "./charts.tsx";
 import { CostliestThreads, Misses } from "./costs.tsx";
 import { RetentionPanel } from "./retention.tsx";
@@ -27,10 +26,7 @@ export function OverviewPage() {
       <Spending words={range} />
       <div class="columns">
         <Health />
-        <div class="stack">
-          <RetentionPanel />
-          <CaptureSwitch />
-        </div>
+        <RetentionPanel />
       </div>
     </>
   );

@@ -8,6 +8,7 @@ import { t } from "../text/index.ts";
 import { type Provider, useProviders } from "./accounts.tsx";
 import { Combos } from "./combos.tsx";
 import { credentialOf } from "./credentials.tsx";
+import { Lessons } from "./lessons.tsx";
 import { useObstacle } from "./models.ts";
 import { Probe } from "./probe.tsx";
 import { ProviderEditor } from "./provider-editor.tsx";
@@ -45,6 +46,7 @@ export function ProvidersPage() {
         </Loaded>
       </Card>
       <Combos list={names} />
+      <Lessons />
       <Probe />
     </>
   );

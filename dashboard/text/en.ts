@@ -428,7 +428,7 @@ export const en = {
     about: (days: number, size: string) =>
       `Keeps all that new turns send and get, without credentials, for up to ${counted(days, "day")} and ${size}.`,
     held: (turns: number, size: string) => `${counted(turns, "turn")} kept, in ${size}.`,
-    none: "This turn's bytes were not kept, or no longer are. For later turns, run `throughline capture on` or use the switch on the Overview.",
+    none: "This turn's bytes were not kept, or no longer are. For later turns, run `throughline capture on` or use the switch under Turns.",
     requests: "Requests and replies",
     client: "From the client",
     request: (n: number) => `Request ${n}`,

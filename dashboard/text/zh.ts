@@ -399,7 +399,7 @@ export const zh: typeof en = {
     title: "捕获请求与响应",
     about: (days, size) => `保存此后各轮次收发的全部内容（不含凭据），最多 ${days} 天、${size}。`,
     held: (turns, size) => `已保存 ${turns} 个轮次，共 ${size}。`,
-    none: "此轮次的原始内容未被保存，或已被清除。要捕获此后的轮次，请运行 `throughline capture on`，或使用“概览”页面的开关。",
+    none: "此轮次的原始内容未被保存，或已被清除。要捕获此后的轮次，请运行 `throughline capture on`，或使用“轮次”页面的开关。",
     requests: "请求与响应",
     client: "来自客户端",
     request: (n) => `请求 ${n}`,

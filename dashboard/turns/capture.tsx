@@ -22,18 +22,15 @@ interface CaptureState {
 export function CaptureSwitch() {
   const { resource, action, unsaved, save } = useSettings<CaptureState>("capture");
   return (
-    <div class="card padded stack tight">
+    <div class="card padded stack tight capture">
       <Loaded resource={resource}>
         {(state) => (
-          <>
-            <Switch
-              label={t.capture.title}
-              about={t.capture.about(state.maxAgeDays, bytes(state.maxBytes))}
-              on={unsaved.enabled ?? state.enabled}
-              onChange={(enabled) => save({ enabled })}
-            />
-            {state.turns > 0 && <small>{t.capture.held(state.turns, bytes(state.bytes))}</small>}
-          </>
+          <Switch
+            label={t.capture.title}
+            about={`${t.capture.about(state.maxAgeDays, bytes(state.maxBytes))} ${t.capture.held(state.turns, bytes(state.bytes))}`}
+            on={unsaved.enabled ?? state.enabled}
+            onChange={(enabled) => save({ enabled })}
+          />
         )}
       </Loaded>
       <Alert message={action.error} />

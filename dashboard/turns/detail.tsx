@@ -40,11 +40,12 @@ function Miss({ id, miss }: { id: string; miss: CacheMiss }) {
       <p>
         {dotted(
           detail,
-          item !== undefined && t.turns.positions(item + 1, item + 1),
+          cause === "history" && item !== undefined && t.turns.positions(item + 1, item + 1),
           cause === "idle" && idleMs && duration(idleMs),
           tokens && t.misses.tokens(whole(tokens)),
           cost && t.misses.extra(dollars(cost)),
-        )}{" "}
+        )}
+        {previous && " · "}
         {previous && <a href={linkTo("turns", { id: previous })}>{t.capture.previous}</a>}
       </p>
       <p class="muted">{t.misses.advice[cause]}</p>

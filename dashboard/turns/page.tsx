@@ -6,6 +6,7 @@ import { Empty, NoMatch } from "../components/notices.tsx";
 import { inZone, RangePicker, useRange } from "../components/range.tsx";
 import { changeQuery, pick, queryString, useRoute } from "../route.ts";
 import { t } from "../text/index.ts";
+import { CaptureSwitch } from "./capture.tsx";
 import { Turn, TurnHeadings } from "./turn.tsx";
 
 export type TurnList = { turns: TurnRecord[]; next?: string };
@@ -30,6 +31,7 @@ export function TurnsPage() {
       <PageHeader title={t.pages.turns} about={t.turns.about}>
         <RangePicker range={useRange()} presets={["all", "today", "yesterday", "7d"]} />
       </PageHeader>
+      <CaptureSwitch />
       <search class="row filters">
         <SearchBox label={t.lists.search} example={t.turns.example} />
         <ProjectFilter />

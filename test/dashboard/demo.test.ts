@@ -49,6 +49,18 @@ test("the demo plays failover, switches, steering and recall, and `turns` explai
   expect(stdout).toContain("OpenAI reasoning ×1 from openai/gpt-5: stripped, issued by another provider");
 });
 
+test("the demo shows a cooldown, a repair with its lesson, and why the cache missed", async () => {
+  const turns = JSON.parse((await inDemo("turns", "--limit", "500", "--json")).stdout);
+  const causes = turns.map((turn: any) => turn.cacheMiss?.cause);
+  expect(causes).toEqual(expect.arrayContaining(["tools", "instructions", "idle"]));
+  expect(turns.flatMap((turn: any) => turn.attempts)).toContainEqual(expect.objectContaining({ cause: "repair" }));
+  expect((await inDemo("lessons")).stdout).toContain("minLength");
+
+  const moved = turns.find((turn: any) => turn.skipped?.[0].target.startsWith("kimi/"));
+  expect((await inDemo("turns", moved.id.slice(0, 12))).stdout).toMatch(/Skipped +kimi\S+: cooling down/);
+  expect((await inDemo("usage")).stdout).toMatch(/^the cache expired during a pause .* \$[\d.]+$/m);
+});
+
 test("`usage` shows a plan's cost as unknown, and names a bad time", async () => {
   const { stdout } = await inDemo("usage", "--since", "2d");
   expect(stdout).toMatch(/^chatgpt\/gpt-5 .* unknown$/m);

@@ -16,11 +16,14 @@ const tool = (name: string) => ({
   function: {
     name,
     description: "Pretends to run a command.",
-    parameters: { type: "object", properties: { command: { type: "string" } }, required: ["command"] },
+    parameters: { type: "object", properties: { command: { type: "string", minLength: 1 } }, required: ["command"] },
   },
 });
 
-const instructions = (branch: string) => ({ role: "system", content: `Current branch: ${branch}\n${INSTRUCTIONS}` });
+const instructions = (thread: string, branch: string) => ({
+  role: "system",
+  content: `Session: ${thread}\nCurrent branch: ${branch}\n${INSTRUCTIONS}`,
+});
 
 export interface Stage {
   readonly gateway: GatewayClient;
@@ -31,12 +34,12 @@ export interface Stage {
 /** Plays a story through the gateway's own routes, as a Chat Completions client. */
 export async function playStory({ gateway, signal, pause }: Stage, story: Story, thread: string) {
   const headers = { "x-throughline-thread": thread, "x-throughline-project": story.project };
-  const messages: object[] = [instructions("main")];
+  const messages: object[] = [instructions(thread, "main")];
   const tools = [tool(DEMO_TOOL)];
   for (const { model, prompt, steer, pauseMinutes = 0, newTool, branch } of story.runs) {
     pause(pauseMinutes * 60_000);
     if (newTool) tools.push(tool(newTool));
-    if (branch) messages[0] = instructions(branch);
+    if (branch) messages[0] = instructions(thread, branch);
     messages.push({ role: "user", content: prompt });
     for (let step = 1; step <= MAX_STEPS; step++) {
       const body = { model, messages, tools, reasoning_effort: "medium" };

@@ -7,6 +7,15 @@ import { CHATGPT, CLAUDE, CLIENT_WORK, COMBO, GEMINI, GPT, IN_HOUSE, KIMI, PLAN_
 export const DEMO_TOOL = "demo_shell";
 
 const CACHE_MS = 5 * 60_000;
+/** A refusal that no table of ours foresees, so that the gateway has to repair the request. */
+const QUIRK: Reply = {
+  fault: {
+    type: "raw",
+    status: 400,
+    body: { error: { message: "Invalid tool schema: the keyword 'minLength' is not supported." } },
+  },
+};
+
 const RUNS = STORIES.flatMap(({ runs }) => runs);
 
 export interface DemoProviders {
@@ -21,6 +30,7 @@ export async function startDemoProviders(now: () => number, think: () => Promise
   let lastCallAt = 0;
   async function script(view: View): Promise<Reply> {
     if (!view.tools.some(({ name }) => name === DEMO_TOOL)) return defaultScript(view);
+    if (IN_HOUSE.endsWith(view.model) && JSON.stringify(view.tools).includes('"minLength":')) return QUIRK;
     await think();
     // A simulator's cache never expires by itself.
     const usage = now() - lastCallAt > CACHE_MS ? { cacheRead: 0 } : undefined;
@@ -51,7 +61,8 @@ export async function startDemoProviders(now: () => number, think: () => Promise
       },
       projects: { [CLIENT_WORK]: { allow: ["anthropic/*", "in-house/*"], memory: "private" } },
       routes: { default: COMBO },
-      memory: { enabled: true },
+      memory: { enabled: true, brief: true },
+      capture: { enabled: true },
     },
     async addAccounts(routing) {
       for (const id of ["simulated-work", "simulated-personal"]) {
@@ -64,7 +75,8 @@ export async function startDemoProviders(now: () => number, think: () => Promise
 }
 
 function nextStep(view: View): Exclude<Reply, string> {
-  const runOf = (text: string) => RUNS.find(({ prompt }) => text.includes(prompt));
+  // A brief may come first in the same message, and it quotes other prompts.
+  const runOf = (text: string) => RUNS.find(({ prompt }) => text.trimEnd().endsWith(prompt));
   const start = view.history.findLastIndex(({ role, text }) => role === "user" && runOf(text));
   const run = runOf(view.history[start]?.text ?? "");
   if (run === undefined) return { text: "Done." };
