@@ -1,10 +1,11 @@
 import type { Config } from "../config/schema.ts";
 import type { History } from "../continuity/keys.ts";
 import { openingTexts } from "../continuity/thread-id.ts";
-import type { Arrival } from "../continuity/threads.ts";
+import type { Arrival, Joined } from "../continuity/threads.ts";
 import type { ClientRequest } from "../conversation/request.ts";
 import { withoutBoilerplate } from "../memory/boilerplate.ts";
 import { redactSecrets } from "../memory/redact.ts";
+import { estimateTokens } from "../protocols/estimate.ts";
 import type { RouteQuery } from "../routing/query.ts";
 import type { ThreadRecord } from "../store/records/threads.ts";
 import type { Store } from "../store/store.ts";
@@ -46,6 +47,17 @@ export function threadQueryOf(store: Store, { tenant, id, project, affinity, pin
   const threadModel = async () =>
     target ?? (parent === null ? null : (await store.getThread({ tenant, thread: parent }))?.target) ?? undefined;
   return { thread: id, project, affinity, pin, threadModel };
+}
+
+export function turnQueryOf(request: Request, { transaction, run }: Joined, store: Store): RouteQuery {
+  const { record } = transaction.state;
+  const asked = request.client.request;
+  return {
+    ...routeQueryOf(request),
+    ...threadQueryOf(store, record),
+    progress: run === undefined ? undefined : { run, items: asked.items.length, target: record.target },
+    estimateTokens: () => estimateTokens(asked),
+  };
 }
 
 function roleOf({ hints }: ClientRequest): RouteQuery["role"] {

@@ -27,11 +27,11 @@ export interface Fitted {
   readonly replay: Replay;
   /** Set if the target gets other items than the replay's: descriptions in place of images. */
   readonly items?: readonly Item[];
-  readonly proposed: Proposal;
+  readonly proposed: ProposedChanges;
 }
 
 /** What the thread should remember if this request is the one that gets answered, and otherwise must not. */
-export interface Proposal {
+export interface ProposedChanges {
   /** What was added for this target's sake. */
   readonly splices: readonly Splice[];
   /** The files that no account has accepted yet. */

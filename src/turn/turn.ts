@@ -9,7 +9,6 @@ import { type Cause, callModel, callTarget, newBudget, tryTargets } from "../mod
 import { lender } from "../model/jobs.ts";
 import { OpenRecord, type TurnObserver } from "../model/open-record.ts";
 import { LessonCache } from "../model/repairs/lessons.ts";
-import { estimateTokens } from "../protocols/estimate.ts";
 import type { Target } from "../providers/target.ts";
 import type { Plan } from "../routing/plan.ts";
 import type { Router } from "../routing/router.ts";
@@ -17,11 +16,10 @@ import type { Purpose } from "../store/records/turn.ts";
 import type { Store } from "../store/store.ts";
 import { toolsFor } from "../tools/offer.ts";
 import { ToolRounds } from "../tools/rounds.ts";
-import type { Scope } from "../tools/tool.ts";
 import { untilAborted, withDeadline } from "./abort.ts";
-import { arrivalOf, routeQueryOf, threadQueryOf } from "./arrival.ts";
+import { arrivalOf, routeQueryOf, turnQueryOf } from "./arrival.ts";
 import { compactBySummary, compactsItself, lacksCompaction, summarizeCompacted } from "./compaction.ts";
-import type { TurnContext } from "./context.ts";
+import { type TurnContext, toolScopeOf } from "./context.ts";
 import { countTokens } from "./count-tokens.ts";
 import { requireHolder } from "./held-state.ts";
 import { answerSearch, reviewed, seenBy } from "./lent.ts";
@@ -71,19 +69,16 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
       const asked = routeQueryOf(input);
       router.check(asked);
       joined = await untilAborted(threads.join(arrivalOf(input, config, signal)), signal);
-      const { id: thread, epoch, target, project } = joined.transaction.state.record;
+      const { id: thread, epoch, project } = joined.transaction.state.record;
       outlet.headers[THREAD_HEADER] = thread;
       Object.assign(record.fields, { thread, epoch, run: joined.run, project: project ?? undefined });
 
-      const { pin, ...query } = { ...asked, ...threadQueryOf(store, joined.transaction.state.record) };
-      const progress =
-        joined.run === undefined ? undefined : { run: joined.run, items: client.request.items.length, target };
-      plan = await router.plan({ ...query, pin, progress, estimateTokens: () => estimateTokens(client.request) });
+      plan = await router.plan(turnQueryOf(input, joined, store));
       const origin = { clientProtocol: protocol, thread, turn: id };
       const mending = await mendingOf(joined, config, lessons);
       const calls = { signal, budget: newBudget(config.limits), record, mending, origin };
-      const lend = lender(router, config, query, calls);
-      await answer({ ...joined, input, config, store, plan, calls, lend }, outlet, controller, now);
+      const lend = lender(router, config, { ...asked, thread, project }, calls);
+      await answer({ ...joined, input, config, store, plan, calls, lend, now }, outlet, controller);
     } catch (thrown) {
       error = await afterWaiting(thrown, { input, config, store, joined, now: now() });
       outlet.fail(failureOf(error));
@@ -109,19 +104,11 @@ interface Turn extends TurnContext {
   readonly steering: Steering;
 }
 
-async function answer(context: TurnContext, outlet: Outlet, controller: AbortController, now: () => number) {
-  const { input, config, store, transaction, calls, lend } = context;
-  const { request } = input.client;
-  const scope: Scope = {
-    ...{ config, store, lend, now, request },
-    thread: transaction.state.record,
-    record: calls.record,
-    headers: input.caller.headers,
-    isSubAgent: input.client.hints.agent !== undefined,
-    propose: (note) => transaction.propose(note),
-  };
+async function answer(context: TurnContext, outlet: Outlet, controller: AbortController): Promise<void> {
+  const { input, store } = context;
+  const { request, held } = input.client;
   // A follow-up to a conversation that the provider holds would fork it.
-  const tools = new ToolRounds(input.client.held ? undefined : toolsFor(context, request), scope, controller);
+  const tools = new ToolRounds(held ? undefined : toolsFor(context, request), toolScopeOf(context), controller);
   const steering = new Steering(context, store);
   const added = [...(await openingSplices(context)), ...steering.atStart()];
   const reply = new Reply(context, outlet, added, tools.owns);
