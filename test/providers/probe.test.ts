@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach, expect, test } from "vitest";
-import { defaultScript, type Script } from "../../src/simulator/index.ts";
+import { afterEach, expect, onTestFinished, test } from "vitest";
+import { defaultScript, type Script, startSimulator } from "../../src/simulator/index.ts";
 import { createUser, write } from "../cli/user.ts";
+import { createAgent } from "../support/agents.ts";
+import { startGateway } from "../support/gateway.ts";
 import { MODELS, pairs, useWorld } from "../support/world.ts";
 
 const world = useWorld({ memory: { enabled: true } });
@@ -91,6 +93,24 @@ test("what an agent can do without fails its own check only", async () => {
     "structured output": "failed",
     cache: "failed",
   });
+});
+
+test("what it had to repair is kept, and spares an agent the refusal", async () => {
+  const sim = await startSimulator({ type: "chat" });
+  onTestFinished(sim.close);
+  const refusal = { error: { message: "Unrecognized request argument supplied: reasoning_effort" } };
+  sim.script = (view) =>
+    sim.requests.at(-1)!.raw.includes("reasoning_effort")
+      ? { fault: { type: "raw", status: 400, body: refusal } }
+      : able(view);
+  const user = userOf({ type: "chat", baseUrl: sim.baseUrl });
+  const { code, stdout } = await user.throughline(["probe", "p/model", "--yes"]);
+  expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringContaining("Learnt: leave out reasoning_effort.") });
+
+  const gateway = await startGateway(undefined, { home: user.home.dir });
+  onTestFinished(gateway.close);
+  expect((await createAgent("responses", { baseUrl: gateway.url, model: "p/model" }).run("Hello.")).ok).toBe(true);
+  expect(sim.requests.filter(({ status }) => status === 400)).toHaveLength(1);
 });
 
 test("the command says the cost, and sends nothing unless the answer is yes", async () => {

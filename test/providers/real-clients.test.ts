@@ -8,7 +8,8 @@ const world = useVendors();
 
 test.each([
   ["Claude Code", createClaude, ""],
-  ["Codex", createCodex, "/v1"],
+  // Bedrock has no search, and this model binds its thinking to the tools that it was given.
+  ["Codex", (options) => createCodex({ ...options, config: { web_search: "disabled" } }), "/v1"],
 ])(
   "%s finishes a tool loop that moves from Anthropic to Bedrock to Vertex, with its thinking",
   async (_name, create, path) => {

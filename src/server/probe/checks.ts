@@ -23,6 +23,8 @@ export interface Check {
   readonly name: string;
   /** Whether no agent can work without it. */
   readonly required: boolean;
+  /** The check that must have passed for this one to be worth its cost. */
+  readonly needs?: string;
   run(context: CheckContext): Promise<Verdict>;
 }
 
@@ -84,10 +86,8 @@ async function toolLoop({ open }: CheckContext): Promise<Verdict> {
 }
 
 async function reasoning({ earlier }: CheckContext): Promise<Verdict> {
-  const loop = earlier.get("tool loop") ?? [];
-  const last = loop.at(-1);
-  if (last === undefined || loop.length < 2 || last.outcome !== "completed") return skipped("It needs a tool loop.");
-  const decisions = (lastOwnAttempt(last)?.decisions ?? []).filter(({ kind }) =>
+  const last = earlier.get("tool loop")?.at(-1);
+  const decisions = ((last && lastOwnAttempt(last))?.decisions ?? []).filter(({ kind }) =>
     /reasoning|thinking|signature/.test(kind),
   );
   const stripped = decisions.find(({ action }) => action === "strip");
@@ -141,10 +141,10 @@ async function cache({ open, cacheTokens }: CheckContext): Promise<Verdict> {
 /** In the order in which they run, so that what the first ones teach spares the later ones a refusal. */
 export const CHECKS: readonly Check[] = [
   { name: "text", required: true, run: text },
-  { name: "tool loop", required: true, run: toolLoop },
-  { name: "reasoning", required: false, run: reasoning },
-  { name: "parallel calls", required: false, run: parallelCalls },
-  { name: "image", required: false, run: image },
-  { name: "structured output", required: false, run: structuredOutput },
-  { name: "cache", required: false, run: cache },
+  { name: "tool loop", required: true, needs: "text", run: toolLoop },
+  { name: "reasoning", required: false, needs: "tool loop", run: reasoning },
+  { name: "parallel calls", required: false, needs: "tool loop", run: parallelCalls },
+  { name: "image", required: false, needs: "text", run: image },
+  { name: "structured output", required: false, needs: "text", run: structuredOutput },
+  { name: "cache", required: false, needs: "text", run: cache },
 ];

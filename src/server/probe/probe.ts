@@ -69,8 +69,9 @@ export async function runProbe(
   const earlier = new Map<string, readonly TurnRecord[]>();
   const checks: CheckReport[] = [];
   for (const check of CHECKS) {
-    const isHopeless = signal.aborted || checks[0]?.outcome === "failed";
-    const run = isHopeless ? async () => skipped("It needs a model that answers.") : check.run;
+    if (signal.aborted) throw new FailureError({ kind: "cancelled", message: "The probe was cancelled." });
+    const isHopeless = checks.some(({ name, outcome }) => name === check.needs && outcome !== "passed");
+    const run = isHopeless ? async () => skipped(`It needs the ${check.needs} check to pass.`) : check.run;
     const { report, records } = await runCheck({ ...check, run }, subject, { earlier, cacheTokens });
     earlier.set(check.name, records);
     checks.push(report);
