@@ -68,3 +68,19 @@ export function refuseSampling(body: Record<string, unknown>, effort: unknown): 
     throw openaiRefusal(message, name, "unsupported_parameter");
   }
 }
+
+/** The first match counts. */
+const effortsByModel: [RegExp, string[]][] = [
+  [/^gpt-5-pro/, ["high"]],
+  [/^gpt-5\.\d-pro/, ["medium", "high", "xhigh"]],
+  [/^gpt-(5\.6|6-(sol|luna)|6\.1-terra)/, ["none", "low", "medium", "high", "xhigh", "max"]],
+  [/^gpt-6/, ["low", "medium", "high", "xhigh", "max"]],
+];
+
+export function refuseEffort(model: string, effort: unknown, param: string): void {
+  const taken = effortsByModel.find(([name]) => name.test(model))?.[1];
+  if (typeof effort !== "string" || taken === undefined || taken.includes(effort)) return;
+  const list = taken.map((one) => `'${one}'`).join(", ");
+  const message = `Unsupported value: '${effort}' is not supported with the '${model}' model. Supported values are: ${list}.`;
+  throw openaiRefusal(message, param, "unsupported_value");
+}

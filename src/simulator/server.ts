@@ -77,6 +77,9 @@ async function dispatch(service: Service, record: RecordedRequest, wire: Wire): 
 
   const path = pathname.startsWith(protocol.basePath) ? pathname.slice(protocol.basePath.length) : "";
   const request = { method, path, query, headers, account, body: object(body) };
+  const refused = method === "POST" ? context.options.refuse?.(request.body, headers) : undefined;
+  if (typeof refused === "string") throw protocol.refusal(refused);
+  if (refused) throw new Refusal(JSON.stringify(refused.body), refused);
   const outcome = protocol.route(request);
   if (!outcome) {
     const message = `Unknown request URL: ${method} ${pathname}`;

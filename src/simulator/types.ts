@@ -2,11 +2,12 @@ import type { IncomingHttpHeaders } from "node:http";
 import type { Rules } from "./rules.ts";
 
 export type SimulatorType = "openai" | "chatgpt" | "anthropic" | "gemini" | "chat";
-export type Flavour = "plain" | "deepseek" | "kimi" | "openrouter" | "ollama" | "vllm" | "llamacpp" | "azure";
+export type Flavour =
+  "plain" | "deepseek" | "kimi" | "openrouter" | "ollama" | "vllm" | "llamacpp" | "azure" | "xai" | "mistral";
 
 export interface SimulatorOptions {
   type: SimulatorType;
-  /** Which server a `chat` simulator imitates. */
+  /** Which server a `chat` simulator imitates. An `openai` one can imitate `azure`. */
   flavour?: Flavour;
   /** The keys that it accepts (for `chatgpt`, the account ids). Absent: any, or none. */
   keys?: string[];
@@ -22,12 +23,19 @@ export interface SimulatorOptions {
   /** How many of the latest requests to keep. 0 keeps none. */
   keepRequests?: number;
   rules?: Partial<Rules>;
+  /** Rules of the caller's own, checked first. A string is refused in the provider's usual shape. */
+  refuse?: (body: Record<string, unknown>, headers: IncomingHttpHeaders) => string | Refused | undefined;
   /** `anthropic`: more beta names to accept. */
   betas?: string[];
   /** `chatgpt`: open each stream with a `codex.rate_limits` event, which the `openai` package does not know. */
   rateLimitEvent?: boolean;
   /** `chatgpt`: awaited after a refresh token is spent and before its successor is sent. */
   onRefresh?: (account: string) => unknown;
+}
+
+export interface Refused {
+  status: number;
+  body: unknown;
 }
 
 export interface Tool {

@@ -71,7 +71,7 @@ test("a call that the length limit cut short is left out", () => {
 test.each([
   ["half a call and no finish reason", [call(0, "a", "f", '{"x"')], "cut"],
   ["[DONE] and no finish reason", [chunk({ content: "Hi" }), "[DONE]"], "cut"],
-  ["content that is no string", [chunk({ content: { text: 7 } }), stop], "malformed_reply"],
+  ["reasoning that is no string", [chunk({ reasoning: 7 }), stop], "malformed_reply"],
   ["a signature that is no string", [chunk({ reasoning_details: [{ signature: {} }] }), stop], "malformed_reply"],
   ["a huge index", [call(2 ** 31, "a", "f", "{}"), stop], "malformed_reply"],
   ["a call with no name", [call(0, "a", null, "{}"), stop], "malformed_reply"],

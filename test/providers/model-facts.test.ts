@@ -32,6 +32,7 @@ async function ollama() {
     return {
       "/v1/models": { data: Object.keys(shown).map((id) => ({ id })) },
       "/api/show": { ...shown[model], model_info: { "llama.context_length": 131_072 } },
+      "/api/version": { version: "0.24.0" },
       "/api/ps": { models: loaded },
       "/api/generate": { done: true },
     }[path];

@@ -2,6 +2,7 @@ import type { Mend, MendOf } from "../../protocols/mends/mend.ts";
 import { NOT_TAKEN, type Refusal, type Repair, repairOf } from "./refusal.ts";
 
 const roles = (rule: MendOf<"roles">["rule"]): Mend => ({ type: "roles", rule });
+const empty = (rule: MendOf<"empty">["rule"]): Mend => ({ type: "empty", rule });
 
 /** What a refusal says, all of it, and the mends to try for that, mildest first. */
 const FAULTS: readonly [readonly RegExp[], ...Mend[]][] = [
@@ -31,14 +32,8 @@ const FAULTS: readonly [readonly RegExp[], ...Mend[]][] = [
     ],
     { type: "arguments" },
   ],
-  [
-    [
-      /empty|blank|whitespace|at least 1|too short|content.{0,40}(required|missing|null|none)|(missing|null).{0,40}content|为空/,
-    ],
-    { type: "empty", rule: "texts" },
-    { type: "empty", rule: "results" },
-    { type: "empty", rule: "content" },
-  ],
+  [[/content.{0,40}(required|missing|null|none)|(missing|null).{0,40}content/], empty("content"), empty("results")],
+  [[/empty|blank|whitespace|at least 1|too short|为空/], empty("texts"), empty("results"), empty("content")],
 ];
 
 /** Histories that a server would refuse on every later turn of their thread. */

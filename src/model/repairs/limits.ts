@@ -14,7 +14,7 @@ const SMALLEST_LIMIT = 1000;
 export function room(refusal: Refusal): Repair[] {
   const asked = limitIn(refusal.encoded.body, refusal.layout) ?? 0;
   const { numbers } = refusal;
-  if (asked === 0 || !numbers.includes(asked)) return [];
+  if (asked === 0 || !numbers.includes(asked) || !refusal.says(/context|window|input|prompt/)) return [];
   // The window is the largest number that is no sum, and the input the largest below that. A limit may equal the window.
   const others = [...new Set(numbers)].filter((number) => number !== asked).sort((a, b) => b - a);
   const total = others.find((sum) =>

@@ -12,7 +12,7 @@ const words = (text: string) => new Set(text.split(/\s+/));
 const FRAME = words("model messages input contents system instructions systemInstruction tools generationConfig");
 
 /** What a message or a tool is made of, as opposed to what decorates it. */
-const SUBSTANCE = words(`role type content text refusal parts source data url image_url file file_id file_data file_url
+const SUBSTANCE = words(`role type content text parts source data url image_url file file_id file_data file_url
   media_type mimeType inlineData fileData fileUri input_audio tool_calls function custom arguments args input output
   response call_id tool_call_id tool_use_id functionCall functionResponse functionDeclarations googleSearch tools
   description parameters input_schema parametersJsonSchema format namespace thinking summary signature
@@ -25,13 +25,13 @@ const FREE_FORM = words(`metadata client_metadata labels logit_bias safeguards i
 /** Without one of these the answer would be another, cost more, be kept, or come from somewhere else. */
 const GUARDED = words(`store stream n modalities audio functions function_call conversation prompt previous_response_id
   thread mcp_servers container web_search_options plugins provider providers models route only order ignore fallbacks
-  allow_fallbacks filters require_approval external_web_access background tool_choice toolConfig service_tier`);
+  allow_fallbacks filters require_approval external_web_access background tool_choice toolConfig service_tier refusal`);
 const GUARDED_FORMS =
   /retention|retain|zdr|data.?(collection|polic)|residen|region|geo\b|^location|privacy|no.?log|training|safety.?settings|moderation|guardrail|budget|spend|n_predict|num_predict|^max.*(tokens|price|cost|calls|uses|results)|^(allowed|blocked|excluded)_/i;
 
 /** Values that say no more than leaving the member out would. */
 const HARMLESS = new Set([
-  ...['tool_choice "auto"', 'tool_choice {"type":"auto"}', "n 1", "background false"],
+  ...['tool_choice "auto"', 'tool_choice {"type":"auto"}', "n 1", "refusal null", "background false"],
   ...['service_tier "auto"', 'service_tier "default"', 'service_tier "priority"'],
 ]);
 
@@ -47,6 +47,7 @@ const RANGES: Readonly<Record<string, readonly [number, number]>> = {
 };
 
 const MAX_DEPTH = 7;
+const COMMON_WORD = /^(user|text|stop|include|reasoning|thinking|metadata|options)$|\./;
 const WRONG_TYPE =
   /(must|should) be (an? )?(valid )?(number|string|integer|boolean|object|array|list)|invalid.type|type.error/;
 const OUT_OF_RANGE = /range|between|less than|greater than|at most|maximum|too (long|many)|<=/;
@@ -66,7 +67,8 @@ export function omissions(refusal: Refusal): Repair[] {
   const [first] = named;
   if (first === undefined || isMistake(first, refusal)) return [];
   // A word in passing, or a failure that may be the server's own, needs words that lay the blame on the member.
-  if ((!first.isMarked || refusal.failure.kind !== "invalid_request") && !refusal.says(NOT_TAKEN)) return [];
+  const isName = first.isMarked || !COMMON_WORD.test(first.path);
+  if ((!isName || refusal.failure.kind !== "invalid_request") && !refusal.says(NOT_TAKEN)) return [];
 
   const { path, name, value } = first;
   const json = JSON.stringify(value);

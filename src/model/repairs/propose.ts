@@ -15,6 +15,7 @@ const READERS: readonly Reader[] = [
   forcedTool,
   effort,
   schemaFaults,
+  unknownFields,
   callIds,
   historyFaults,
   omissions,
@@ -39,6 +40,14 @@ export function proposeRepair(refusal: Refusal, changesRequest: (repair: Repair)
     if (repair !== undefined) return repair;
   }
   return undefined;
+}
+
+/** These words leave no doubt, whatever else the refusal says: Google's opens with "Invalid JSON payload". */
+function unknownFields(refusal: Refusal): Repair[] {
+  const isPlain = refusal.says(
+    /(unknown|unrecognized|unsupported|extra\w*).(request )?(name|field|param|arg|prop|input|key|forbidden)/,
+  );
+  return isPlain ? omissions(refusal) : [];
 }
 
 function betas({ encoded, words }: Refusal): Repair[] {

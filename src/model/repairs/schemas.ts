@@ -4,7 +4,7 @@ import { type Refusal, type Repair, repairOf } from "./refusal.ts";
 type Rule = MendOf<"schema">["rule"];
 
 const ABOUT_SCHEMA =
-  /schema|\$ref|\$defs|function.?declarations|parameters[.'"`:\]]|(function|tool) parameters|keyword/;
+  /schema|\$ref|\$defs|function.?declarations|parameters[.'"`:[\]]|(function|tool) parameters|keyword/;
 const ABOUT_OUTPUT =
   /response.?format|output.?(config|format|schema)|text\.format|response.?(json.?)?schema|structured output/;
 
@@ -62,15 +62,12 @@ export function schemaGuesses(refusal: Refusal): Repair[] {
 
 /** `not`, `format` and `default` are words too, so such a keyword must be written as a name. */
 function isNamed(keyword: string, refusal: Refusal): boolean {
-  if (keyword === "format" && refusal.says(/\.format\b/) && !refusal.says(/['"`]format['"`]/)) return false;
   const mention = refusal.mention(keyword);
-  return (
-    mention !== undefined &&
-    (mention.isMarked ||
-      refusal.says(
-        new RegExp(
-          `(keywords?|propert(y|ies)|fields?) ${keyword}\\b|\\b${keyword} (keyword|(is|are) (not |un)supported)`,
-        ),
-      ))
-  );
+  // What follows these words is what the server does take.
+  const advice = refusal.words.search(/\bonly ['"`]|(supported|allowed|valid) \w+( are|:)|\buse ['"`]/);
+  if (mention === undefined || (advice >= 0 && mention.at > advice)) return false;
+  if (keyword === "format" && refusal.says(/(config|text)\.format|(output|response).format/))
+    return refusal.says(/['"`]format['"`]|valid format/);
+  const before = `(keywords?|propert(y|ies)|fields?|valid|unknown|unsupported) ${keyword}\\b`;
+  return mention.isMarked || refusal.says(new RegExp(`${before}|\\b${keyword} (keyword|(is|are) (not |un)supported)`));
 }

@@ -19,8 +19,8 @@ export function toChunk(frame: Frame, body: Fields): Chunk {
   const chunk = { frame, body, choice, delta };
   if (Array.isArray(delta.content)) return withTextContent(chunk, delta.content);
   // Cloudflare parses a text that happens to be JSON.
-  const isParsed = typeof delta.content === "number" || typeof delta.content === "boolean";
-  if (isParsed) return { ...chunk, delta: { ...delta, content: String(delta.content) } };
+  const isParsed = delta.content != null && typeof delta.content !== "string";
+  if (isParsed) return { ...chunk, delta: { ...delta, content: JSON.stringify(delta.content) } };
   // The SDKs take Snowflake's blank one for a call with no name.
   const isBlankCall = asFields(delta.function_call)?.name === "" && !asFields(delta.function_call)?.arguments;
   return isBlankCall ? without(chunk, ["function_call"]) : chunk;
@@ -44,7 +44,7 @@ function isFirstChoice(choice: unknown): boolean {
 /** What is wrong with the types of the members that we read, if anything is. */
 export function flawIn({ body, delta }: Chunk): string | undefined {
   if (body.choices != null && !Array.isArray(body.choices)) return "'choices' is not an array";
-  for (const key of ["content", "refusal", "reasoning_content", "reasoning"]) {
+  for (const key of ["refusal", "reasoning_content", "reasoning"]) {
     if (delta[key] != null && typeof delta[key] !== "string") return `'${key}' is not a string`;
   }
   for (const key of ["tool_calls", "reasoning_details"]) {

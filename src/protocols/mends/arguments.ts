@@ -69,8 +69,11 @@ function fitValue(value: Json, schema: Fields | undefined, root: Fields, depth: 
     const fitted = elements.map((element) => fitValue(element, asFields(form.items), root, depth + 1));
     return fitted.every((element, at) => element === elements[at]) ? value : fitted;
   }
-  if (form.type === "integer")
-    return /[.e]/i.test(String(value)) && Number.isSafeInteger(value.number()) ? value.number() : value;
+  if (value.kind === "number") {
+    // Also for `number`: Codex declares its durations so, and then reads them as integers.
+    const isWhole = form.type === "integer" ? /[.e]/i.test(String(value)) : /\.0+$/.test(String(value));
+    return isWhole && Number.isSafeInteger(value.number()) ? value.number() : value;
+  }
   const options = value.kind === "string" ? asList(form.enum) : [];
   const alike = options.filter((option) => String(option).toLowerCase() === value.string().toLowerCase());
   return alike.length === 1 && alike[0] !== value.string() ? String(alike[0]) : value;

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Item } from "../../conversation/items.ts";
-import type { ModelRequest } from "../../conversation/request.ts";
+import { EFFORTS, type ModelRequest } from "../../conversation/request.ts";
 import { betweenSteps } from "../../memo/between-steps.ts";
 import { joined } from "../../memo/lists.ts";
 import { memoize } from "../../memo/memoize.ts";
@@ -28,6 +28,8 @@ const BETA_FIELDS: readonly [RegExp, string][] = [
 /** The order in which mends apply, whatever order they were found in. */
 const ORDER = ["root", "inline", "lone_references", "fill", "describe", "types", "close"];
 
+const LOWERED = "parameter:output_limit";
+
 interface Step {
   /** What the turn's record calls it, if the step changes anything. */
   readonly loss?: string;
@@ -53,7 +55,7 @@ export function mended(codec: UpstreamCodec, mends: readonly Mend[]): UpstreamCo
 
 function create(codec: UpstreamCodec, given: readonly Mend[]): UpstreamCodec {
   const rank = (mend: Mend) => (mend.type === "schema" ? ORDER.indexOf(mend.rule) : -1);
-  const mends = given.toSorted((a, b) => rank(a) - rank(b) || (keyOf(a) < keyOf(b) ? -1 : 1));
+  const mends = withOneEffortList(given).toSorted((a, b) => rank(a) - rank(b) || (keyOf(a) < keyOf(b) ? -1 : 1));
   const translated = new Mender(mends, codec.layout);
   const own = new Mender(
     mends.filter((mend) => !mend.translated),
@@ -76,6 +78,15 @@ function create(codec: UpstreamCodec, given: readonly Mend[]): UpstreamCodec {
     encode: around(codec.encode),
     counter: counter && { ...counter, encode: around(counter.encode) },
   };
+}
+
+/** Applied in turn, one list could lead back to an effort that another lacks. */
+function withOneEffortList(mends: readonly Mend[]): readonly Mend[] {
+  const lists = mends.filter((mend) => mend.type === "efforts");
+  if (lists.length < 2) return mends;
+  const shared = EFFORTS.filter((effort) => lists.every(({ efforts }) => efforts.includes(effort)));
+  const efforts = shared.length > 0 ? shared : (lists.at(-1)?.efforts ?? []);
+  return [...mends.filter((mend) => mend.type !== "efforts"), { type: "efforts", efforts }];
 }
 
 /** Some mends are made to the items, and the rest to the body, where a client's own members can be reached too. */
@@ -111,7 +122,9 @@ class Mender {
     const losses = [...encoded.losses];
     for (const { edit, loss } of this.#steps) {
       const edited = edit(body, request);
-      if (edited !== body && loss !== undefined) losses.push(loss);
+      // The member that holds a format holds other settings too, and may go from a request that asks for none.
+      const isMoot = loss === "parameter:format" && request.settings.format === undefined;
+      if (edited !== body && loss !== undefined) losses.push(isMoot ? "parameter:output_settings" : loss);
       body = edited;
     }
     const { format } = request.settings;
@@ -143,11 +156,11 @@ function stepsFor(mend: Mend, layout: Layout): Step[] {
     case "efforts":
       return layout.efforts.map((path) => ({ edit: editAt(path, toNearestEffort(mend)), loss: "parameter:effort" }));
     case "limit":
-      return [{ edit: (body) => withLimit(body, mend.tokens, layout) }];
+      return [{ edit: (body) => withLimit(body, mend.tokens, layout), loss: LOWERED }];
     case "limit_field":
       return [{ edit: (body) => withLimitField(body, mend) }];
     case "window":
-      return [{ edit: (body, request) => withinWindow(body, mend, request, layout) }];
+      return [{ edit: (body, request) => withinWindow(body, mend, request, layout), loss: LOWERED }];
     case "forced_tool": {
       const loss = mend.by === "instruction" ? "parameter:tool_choice" : "parameter:reasoning";
       return [{ edit: (body, request) => withForcedTool(body, mend, request, layout), loss }];

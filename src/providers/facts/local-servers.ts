@@ -37,6 +37,8 @@ const READERS: Readonly<Record<string, Reader>> = {
 
   // https://docs.ollama.com/context-length
   async ollama(ask, id, load) {
+    // A proxy in front of Ollama may take any POST for a request to generate, so first see that its own API is there.
+    await ask("/api/version");
     const shown = await ask("/api/show", { model: id });
     const can = (ability: string) => (shown.capabilities ? asList(shown.capabilities).includes(ability) : undefined);
     const trained = Object.entries(asFields(shown.model_info) ?? {}).find(([key]) => /^\w+\.context_length$/.test(key));

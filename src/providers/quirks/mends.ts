@@ -40,9 +40,9 @@ export const MEND_ROWS: MendRow[] = [
   { mends: [{ type: "media" }] },
   { protocols: ["chat"], mends: [{ type: "arguments", translated: true }] },
   {
-    // Hosted APIs cut the reply short instead, or have windows that a reply's limit never fills.
+    // OpenAI, Anthropic, Google and the desktop servers cut the reply short instead.
     protocols: ["chat", "responses"],
-    when: ({ model }) => !OPENAI_MODEL.test(model.id),
+    when: ({ model, preset = "" }) => !OPENAI_MODEL.test(model.id) && !/^(ollama|llamacpp|lmstudio)/.test(preset),
     mends: ({ model }) => (model.contextWindow ? [{ type: "window", tokens: model.contextWindow }] : []),
   },
   {
@@ -135,7 +135,7 @@ export const MEND_ROWS: MendRow[] = [
     protocols: ["chat"],
     model: /(mi[snx]|magis|devs|codes|pix|vox)(is)?tral/i,
     mends: [
-      { type: "ids", length: 9, exact: true, translated: true },
+      { type: "ids", length: 9, exact: true },
       { type: "roles", rule: "alternate", translated: true },
     ],
   },

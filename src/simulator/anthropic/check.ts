@@ -12,6 +12,14 @@ const foreignBlocks = ["input_text", "output_text", "input_image", "image_url", 
 const efforts = ["low", "medium", "high", "xhigh", "max"];
 const imageTypes = ["image/jpeg", "image/png", "image/gif", "image/webp"];
 
+/** How each type begins in base64. */
+const openings: Record<string, string> = {
+  "image/jpeg": "/9j/",
+  "image/png": "iVBOR",
+  "image/gif": "R0lGO",
+  "image/webp": "UklGR",
+};
+
 const extra = (name: string) => refusal(`${name}: Extra inputs are not permitted`);
 
 export function checkParameters(body: Json, traits: Traits, betas: string[], rules: Rules): void {
@@ -23,11 +31,14 @@ export function checkParameters(body: Json, traits: Traits, betas: string[], rul
   for (const name of ["temperature", "top_p", "top_k"]) {
     if (present(body[name]) && !traits.takesSampling) throw refusal(`\`${name}\` is deprecated for this model.`);
   }
-  if (rules.shapes && Number(body.temperature) > 1) throw refusal("temperature: range: 0..1");
+  if (Number(body.temperature) > 1 || Number(body.temperature) < 0) throw refusal("temperature: range: 0..1");
   const { effort } = object(body.output_config);
   if (present(effort) && !traits.takesEffort) throw refusal("This model does not support the effort parameter.");
   if (present(effort) && !efforts.includes(string(effort))) {
     throw refusal(`output_config.effort: Input should be one of ${efforts.join(", ")}`);
+  }
+  if (effort === "xhigh" && traits.version > 0 && traits.version < 4.7) {
+    throw refusal("This model does not support effort level 'xhigh'. Supported levels: high, low, max, medium.");
   }
   if (present(body.tool_choice) && !isObject(body.tool_choice)) throw refusal("tool_choice: Input should be an object");
   if (forcesTool(body) && !traits.takesForcedTool) {
@@ -94,7 +105,11 @@ export function checkTurns(turns: Turn[], traits: Traits, rules: Rules): void {
     if (!["user", "assistant", "system"].includes(role)) throw refusal(`${where}: Unexpected role "${role}".`);
     if (role === "system") {
       if (!traits.takesSystemMessages) throw refusal(`${where}: role 'system' is not supported on this model`);
-      if (rules.systemPlacement && (turns[at - 1]?.role !== "user" || turns[at + 1]?.role === "user")) {
+      const followsResult = string(turns[at - 1]?.blocks.at(-1)?.block.type).endsWith("_tool_result");
+      if (
+        rules.systemPlacement &&
+        ((turns[at - 1]?.role !== "user" && !followsResult) || turns[at + 1]?.role === "user")
+      ) {
         throw refusal(
           `${where}: role 'system' must follow a 'user' message, and precede an 'assistant' one or be last`,
         );
@@ -111,7 +126,9 @@ export function checkTurns(turns: Turn[], traits: Traits, rules: Rules): void {
         `${where}: all messages must have non-empty content except for the optional final assistant message`,
       );
     }
-    for (const placed of blocks) checkBlock(placed, rules);
+    // Claude itself writes a space between two cited passages as a block, and takes it back.
+    const isCited = blocks.some(({ block }) => objects(block.citations).length > 0);
+    for (const placed of blocks) if (!(isCited && string(placed.block.text))) checkBlock(placed, rules);
   });
   if (rules.toolPairing) checkPairs(turns);
 }
@@ -135,6 +152,13 @@ export function checkBlock({ role, block, where }: Placed, rules: Rules): void {
   const source = object(block.source);
   if (type === "image" && source.type === "base64" && !imageTypes.includes(string(source.media_type))) {
     throw refusal(`${where}.image.source.base64.media_type: Input should be one of ${imageTypes.join(", ")}`);
+  }
+  const actual =
+    type === "image"
+      ? Object.keys(openings).find((one) => string(source.data).startsWith(openings[one] ?? ""))
+      : undefined;
+  if (actual && actual !== source.media_type) {
+    throw refusal(`${where}.image.source.base64: Image does not match the provided media type ${source.media_type}`);
   }
   if (type === "tool_result")
     for (const inner of objects(block.content)) checkBlock({ role, block: inner, where }, rules);

@@ -7,6 +7,7 @@ import { checkBlock, checkBreakpoints, checkMaxTokens, checkParameters, checkToo
 import { failure, notFound, refusal } from "./errors.ts";
 import { bindingBeta, knownBetas, traitsOf } from "./models.ts";
 import { cacheSegments, fileIds, readPrompt } from "./read.ts";
+import { checkGrammar } from "./schemas.ts";
 import { verifyThinking } from "./thinking.ts";
 import { MessagesWriter } from "./write.ts";
 
@@ -52,6 +53,7 @@ function validate(context: Context, request: Request) {
   const turns = turnsOf(body);
   checkParameters(body, traits, betas, rules);
   checkTools(objects(body.tools), turns, rules);
+  checkGrammar(body);
   for (const block of blocksOf(body.system || [])) checkBlock({ role: "system", block, where: "system" }, rules);
   checkTurns(turns, traits, rules);
   checkBreakpoints(body, turns, rules);

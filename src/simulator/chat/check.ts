@@ -2,6 +2,7 @@ import { type Json, object, objects, present, string } from "../json.ts";
 import { openaiRefusal } from "../openai-errors.ts";
 import type { Rules } from "../rules.ts";
 import type { Habits } from "./flavours.ts";
+import { thinks } from "./vendors.ts";
 
 const foreignParameters = ["input", "instructions", "system", "max_output_tokens", "output_config", "include"];
 const foreignParts = ["input_text", "output_text", "input_image", "image", "tool_use", "tool_result", "thinking"];
@@ -18,9 +19,6 @@ export function checkRequest(body: Json, habits: Habits, rules: Rules): void {
   if (thinks(body)) checkReasoning(body, messages, habits);
 }
 
-export const thinks = (body: Json): boolean =>
-  object(body.thinking).type !== "disabled" && body.reasoning_effort !== "none";
-
 function checkParameters(body: Json, { searchTool }: Habits): void {
   const stray = foreignParameters.find((name) => name in body);
   if (stray) throw openaiRefusal(`Unknown parameter: '${stray}'.`, stray, "unknown_parameter");
@@ -34,7 +32,7 @@ function checkParameters(body: Json, { searchTool }: Habits): void {
   }
   const names = tools.map((tool) => string(object(tool.function).name));
   names.forEach((name, at) => {
-    if (searchTool && tools[at]?.type === searchTool) return;
+    if (searchTool && string(tools[at]?.type).startsWith("openrouter:")) return;
     const param = `tools[${at}].function.name`;
     if (!/^[\w-]{1,64}$/.test(name))
       throw openaiRefusal(`Invalid '${param}': expected '^[a-zA-Z0-9_-]{1,64}$'.`, param);
@@ -53,8 +51,10 @@ function checkMessage({ role, content, tool_calls }: Json, param: string, habits
     if (typeof object(call.function).arguments !== "string") throw invalid("tool_calls", "arguments must be a string");
   }
   for (const { type } of objects(content)) {
-    if (foreignParts.includes(string(type))) throw invalid("content", `unknown part '${type}'`);
-    if (type === "image_url" && role !== "user") throw invalid("content", "images are only allowed for role 'user'");
+    if (foreignParts.includes(string(type)) && type !== habits.ownPart)
+      throw invalid("content", `unknown part '${type}'`);
+    const takesImages = role === "user" || (role === "tool" && habits.takesImagesInResults);
+    if (type === "image_url" && !takesImages) throw invalid("content", "images are only allowed for role 'user'");
   }
 }
 
@@ -78,7 +78,9 @@ function checkPairs(messages: Json[]): void {
 function checkReasoning(body: Json, messages: Json[], { demandsReasoning }: Habits): void {
   for (const [at, { role, reasoning_content, tool_calls }] of messages.entries()) {
     if (role !== "assistant") continue;
-    if (demandsReasoning === "with_tools" && present(body.tools) && typeof reasoning_content !== "string") {
+    // Recordings show it taking an earlier turn's plain answer without.
+    const isNeeded = present(tool_calls) || at > messages.findLastIndex((message) => message.role === "user");
+    if (demandsReasoning === "with_tools" && present(body.tools) && isNeeded && typeof reasoning_content !== "string") {
       throw openaiRefusal("The `reasoning_content` in the thinking mode must be passed back to the API.");
     }
     if (demandsReasoning === "on_calls" && present(tool_calls) && !reasoning_content) {

@@ -10,6 +10,9 @@ export interface Habits {
   /** Which assistant messages are refused without their reasoning. */
   demandsReasoning?: "with_tools" | "on_calls";
   takesDeveloperRole?: boolean;
+  takesImagesInResults?: boolean;
+  /** A type of content part that it shares with another protocol. */
+  ownPart?: string;
   /** Each call comes whole, in one chunk, at index 0, and the reply finishes with `stop`. */
   wholeCalls?: boolean;
   /** Later deltas of a call repeat `id` and `name` as null. */
@@ -48,12 +51,19 @@ export const flavours: Record<Flavour, Habits> = {
     models: ["anthropic/claude-opus-5.6"],
     reasoningField: "reasoning",
     signsReasoning: true,
+    takesImagesInResults: true,
     takesDeveloperRole: true,
     opensWith: "comment",
     searchTool: "openrouter:web_search",
     overflow: uncoded,
   },
-  ollama: { basePath: "/v1", models: ["qwen3:8b"], reasoningField: "reasoning", wholeCalls: true },
+  ollama: {
+    basePath: "/v1",
+    models: ["qwen3:8b"],
+    reasoningField: "reasoning",
+    wholeCalls: true,
+    takesImagesInResults: true,
+  },
   vllm: {
     basePath: "/v1",
     models: ["Qwen/Qwen3-8B"],
@@ -66,7 +76,10 @@ export const flavours: Record<Flavour, Habits> = {
     models: ["local.gguf"],
     reasoningField: "reasoning_content",
     reportsTimings: true,
+    takesImagesInResults: true,
     overflow: () => ({ message: "the request exceeds the available context size", type: "exceed_context_size_error" }),
   },
+  xai: { basePath: "/v1", models: ["grok-4.3"], reasoningField: "reasoning_content", takesDeveloperRole: true },
+  mistral: { basePath: "/v1", models: ["devstral-latest"], ownPart: "thinking" },
   azure: { basePath: "/openai/v1", models: ["gpt-5.5"], takesDeveloperRole: true, opensWith: "empty_choices" },
 };

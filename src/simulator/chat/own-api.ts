@@ -10,6 +10,8 @@ export function ownApiAnswer(
   switch (`${flavour} ${path.split("?")[0]}`) {
     case "llamacpp /props":
       return { default_generation_settings: { n_ctx: contextWindow }, modalities: { vision: true } };
+    case "ollama /api/version":
+      return { version: "0.24.0" };
     case "ollama /api/show":
       return { parameters: `num_ctx ${contextWindow}`, capabilities: ["completion", "tools", "thinking", "vision"] };
     case "ollama /api/ps":

@@ -3,8 +3,9 @@ import { openaiError, openaiFailure, openaiModels, openaiRefusal, refuseSampling
 import type { Answer, Context, Failure, Generation, Presented, Protocol, Request } from "../protocol.ts";
 import { bearer, entry, keyAccount, Refusal } from "../protocol.ts";
 import type { Entry, Prompt } from "../types.ts";
-import { checkRequest, thinks } from "./check.ts";
+import { checkRequest } from "./check.ts";
 import { flavours, type Habits } from "./flavours.ts";
+import { thinks, vendorChecks } from "./vendors.ts";
 import { ChatWriter } from "./write.ts";
 
 export function chatProtocol(context: Context): Protocol {
@@ -54,6 +55,7 @@ function failureOf(habits: Habits, failure: Failure): Answer {
 
 function respond(context: Context, habits: Habits, { body }: Request): Generation {
   checkRequest(body, habits, context.rules);
+  vendorChecks[context.options.flavour ?? "plain"]?.(body);
   if (context.options.flavour === "azure" && context.rules.samplingRefused) refuseSampling(body, body.reasoning_effort);
   return {
     presented: verifyReasoning(context, habits, objects(body.messages)),

@@ -47,7 +47,12 @@ function checkThinking({ thinkingLevel, thinkingBudget }: Json, model: string): 
   if (present(thinkingBudget)) throw refusal("You can only set only one of thinking budget and thinking level.");
   if (versionOf(model) < 3) throw refusal("Thinking level is not supported for this model.");
   const level = string(thinkingLevel).toUpperCase();
-  const levels = ["LOW", "MEDIUM", "HIGH", ...(/gemini-3(\.1)?-pro/.test(model) ? [] : ["MINIMAL"])];
+  const levels = [
+    "LOW",
+    "MEDIUM",
+    "HIGH",
+    ...(/gemini-3(\.1)?-pro/.test(model) || versionOf(model) >= 3.7 ? [] : ["MINIMAL"]),
+  ];
   if (!levels.includes(level)) throw refusal(`Thinking level ${level} is not supported for this model.`);
 }
 
@@ -95,7 +100,7 @@ function checkContent({ role = "user", parts }: Json, where: string, rules: Rule
   objects(parts).forEach((part, at) => {
     const place = `${where}.parts[${at}]`;
     if (rules.shapes) checkFields(part, "part", place);
-    if (rules.emptyContent && !part.thoughtSignature && !dataFields.some((name) => part[name])) {
+    if (rules.emptyContent && !part.thoughtSignature && !dataFields.some((name) => present(part[name]))) {
       throw refusal(`* ${place}.data: required oneof field 'data' must have one initialized field`);
     }
     if (part.functionResponse && !isObject(object(part.functionResponse).response)) {
@@ -116,7 +121,10 @@ export const partsNamed = (content: Json | undefined, name: string): Json[] =>
 export function checkPairs(contents: Json[]): boolean {
   let matched = true;
   for (let at = 0; at <= contents.length; at++) {
-    const calls = partsNamed(contents[at - 1], "functionCall");
+    // Several contents of the model in a row are one turn.
+    if (contents[at]?.role === "model" && partsNamed(contents[at], "functionResponse").length === 0) continue;
+    const start = contents.findLastIndex(({ role }, before) => before < at && role !== "model") + 1;
+    const calls = contents.slice(start, at).flatMap((content) => partsNamed(content, "functionCall"));
     const responses = partsNamed(contents[at], "functionResponse");
     if (calls.length !== responses.length) {
       throw refusal(

@@ -1,6 +1,7 @@
 import { type Json, object, objects, present, string } from "../json.ts";
-import { openaiRefusal, refuseSampling } from "../openai-errors.ts";
+import { openaiRefusal, refuseEffort, refuseSampling } from "../openai-errors.ts";
 import type { Rules } from "../rules.ts";
+import { openaiSchemaFault } from "../schemas.ts";
 
 const idPrefixes: Record<string, string> = {
   message: "msg",
@@ -39,6 +40,7 @@ export function checkParameters(body: Json, rules: Rules): void {
   if (typeof body.input !== "string" && !Array.isArray(body.input)) throw missing("input");
   const { effort } = object(body.reasoning);
   if (present(effort) && !efforts.includes(string(effort))) throw invalid("reasoning.effort", `'${effort}'`);
+  refuseEffort(string(body.model), effort, "reasoning.effort");
   if (rules.samplingRefused) refuseSampling(body, effort);
   if (!rules.shapes) return;
   for (const name of foreignParameters) if (name in body) throw unknown(name);
@@ -57,6 +59,11 @@ function checkTools(tools: unknown, param: string): void {
     if (!["function", "custom", "namespace"].includes(string(tool.type))) return;
     checkName(tool.name, `${param}[${at}].name`);
     checkTools(tool.tools, `${param}[${at}].tools`);
+    const fault = openaiSchemaFault(tool.parameters);
+    if (fault) {
+      const message = `Invalid schema for function '${tool.name}': ${fault}.`;
+      throw openaiRefusal(message, `${param}[${at}].parameters`, "invalid_function_parameters");
+    }
     if (tool.strict === true && object(tool.parameters).additionalProperties !== false) {
       const message = `Invalid schema for function '${tool.name}': 'additionalProperties' is required to be false.`;
       throw openaiRefusal(message, `${param}[${at}].parameters`, "invalid_function_parameters");
@@ -72,7 +79,7 @@ function checkName(name: unknown, param: string): void {
 const tooLong = (param: string) =>
   invalid(param, "string too long. Expected a string with maximum length 64", "string_above_max_length");
 
-export function checkItems(items: Json[], rules: Rules): void {
+export function checkItems(items: Json[], body: Json, rules: Rules): void {
   items.forEach((item, at) => {
     const param = `input[${at}]`;
     checkIds(item, param);
@@ -80,7 +87,16 @@ export function checkItems(items: Json[], rules: Rules): void {
     if (item.type === "compaction_trigger" && at < items.length - 1) throw invalid(param, "it must be the last item");
     if (item.type === "reasoning") checkReasoning(item, items[at + 1], param);
   });
-  checkPairs(items.filter((item) => item.execution !== "server"));
+  // The calls may be in a conversation that the provider keeps.
+  if (!present(body.conversation)) checkPairs(items.filter((item) => item.execution !== "server"));
+}
+
+/** Codex writes these for OpenAI's own servers, and Azure's do not know them. */
+export function refusePrivateFields(items: Json[]): void {
+  items.forEach((item, at) => {
+    const name = ["internal_chat_message_metadata_passthrough", "encrypted_function_args"].find((name) => name in item);
+    if (name) throw unknown(`input[${at}].${name}`);
+  });
 }
 
 function checkIds(item: Json, param: string): void {

@@ -3,7 +3,7 @@ import { type Json, objects, present, string } from "../json.ts";
 import { openaiRefusal } from "../openai-errors.ts";
 import type { Answer, Context, Generation, Request } from "../protocol.ts";
 import { promptSegments, totalTokens } from "../usage.ts";
-import { checkItems, checkParameters, isFromModel, typeOf } from "./check.ts";
+import { checkItems, checkParameters, isFromModel, refusePrivateFields, typeOf } from "./check.ts";
 import { InputReader } from "./read.ts";
 import { type Manner, ResponsesWriter } from "./write.ts";
 
@@ -82,7 +82,8 @@ export class ResponsesEndpoint {
     const items = [...this.#parent(request), ...own.map((item) => this.#resolve(request, item))];
     const reader = new InputReader(this.#context, request);
     const prompt = reader.read(items);
-    checkItems(items, rules);
+    checkItems(items, request.body, rules);
+    if (this.#context.options.flavour === "azure") refusePrivateFields(items);
     if (rules.itemNeedsReasoning) this.#checkCompanions(items);
     return { items, prompt, presented: reader.presented };
   }
