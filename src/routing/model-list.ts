@@ -175,7 +175,13 @@ export class ModelList {
 }
 
 /** One body for OpenAI's and Anthropic's SDKs (`data`) and for Codex (`models`). */
-export function modelsBody(all: readonly ListedModel[]): object {
+export function modelsBody(all: readonly ListedModel[], config: Config, headers: Headers): object {
+  // Without ChatGPT's own entries, a signed-in Codex would take another vendor's model for its default. Given no
+  // catalogue, it keeps the one that it was built with.
+  const expectsOwn =
+    clientCredential(headers)?.login === "responses" &&
+    [...config.providers.values()].some(({ type }) => type === "chatgpt");
+  const lacksOwn = expectsOwn && all.every(({ codexEntry }) => codexEntry === undefined);
   const models = all.filter(({ hidden }) => !hidden);
   return {
     object: "list",
@@ -196,6 +202,6 @@ export function modelsBody(all: readonly ListedModel[]): object {
     has_more: false,
     first_id: models[0]?.id ?? null,
     last_id: models.at(-1)?.id ?? null,
-    models: codexCatalogue(all),
+    models: lacksOwn ? undefined : codexCatalogue(all),
   };
 }

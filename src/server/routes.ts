@@ -55,10 +55,8 @@ export const ROUTES: readonly Route[] = [
 
 async function serveModels({ services, caller, response }: Exchange): Promise<void> {
   const { headers, allowedModels } = caller;
-  respondJson(
-    response,
-    modelsBody(await services.routing.models(services.config.current(), { headers, allowedModels })),
-  );
+  const config = services.config.current();
+  respondJson(response, modelsBody(await services.routing.models(config, { headers, allowedModels }), config, headers));
 }
 
 async function serveHealth({ response }: Omit<Exchange, "caller">): Promise<void> {

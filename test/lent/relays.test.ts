@@ -1,4 +1,6 @@
+import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { createKey } from "../../src/server/access/keys.ts";
@@ -11,9 +13,8 @@ import { BARE, HELPER, useLending } from "./lending.ts";
 const world = useLending();
 const DRAWN = { created: 1, data: [{ b64_json: PIXEL }], usage: { input_tokens: 10, output_tokens: 1000 } };
 const SEARCHES = { supports_standalone_web_search: true };
-const webRun = agentScript((view) => [
-  () => callTo(view, "exec", 'text(await tools.web__run({ search_query: [{ q: "lighthouses" }] }));'),
-]);
+const WEB_RUN = 'text(await tools.web__run({ search_query: [{ q: "lighthouses" }] }));';
+const webRun = agentScript((view) => [() => callTo(view, "exec", WEB_RUN)]);
 
 /** OpenAI: a simulator for turns, and fixed answers on the relayed paths. */
 async function openai(type: "openai" | "chatgpt", more = {}) {
@@ -22,6 +23,8 @@ async function openai(type: "openai" | "chatgpt", more = {}) {
   const refusals: [number, object][] = [];
   const server = createServer(async (request, response) => {
     const [path, headers, body] = [request.url!, request.headers as any, await buffer(request)];
+    // Codex must then keep its bundled catalogue and its own default model, and not take one of ours.
+    if (path.startsWith("/models")) return void response.writeHead(404).end();
     if (/alpha|images/.test(path)) {
       relayed.push({ path, headers, body: JSON.parse(String(body)) });
       const [status, answer] = refusals.shift() ?? [
@@ -30,6 +33,7 @@ async function openai(type: "openai" | "chatgpt", more = {}) {
       ];
       return void response.writeHead(status).end(JSON.stringify(answer));
     }
+    delete headers["content-length"];
     const reply = await fetch(sim.baseUrl + path, {
       method: request.method,
       headers,
@@ -59,6 +63,27 @@ test("Codex's own search reaches the thread's account, under the provider's name
     { path: "/alpha/search", headers: { authorization: "Bearer key-a" }, body: { model: "gpt-6.3-astra" } },
   ]);
   expect(sim.requests.at(-1)!.raw).toContain("Eleven, says OpenAI.");
+});
+
+test("Codex, signed in and on its default model, searches and draws through its own login", async () => {
+  const { sim, relayed, provider } = await openai("chatgpt");
+  await world.lend({}, { providers: { chatgpt: provider } });
+  const account = await listen(createServer((_, response) => response.writeHead(404).end()));
+  const config = { model: undefined, sandbox_mode: undefined, chatgpt_base_url: account.url };
+  const codex = world.codex({ builtIn: true, apiKey: "", config });
+  const tokens = sim.login("ann");
+  writeFileSync(join(codex.codexHome, "auth.json"), JSON.stringify({ tokens, last_refresh: new Date() }));
+  const drawing = 'await tools.image_gen__imagegen({ prompt: "A lighthouse." });';
+  sim.script = agentScript((view) => [() => callTo(view, "exec", WEB_RUN), () => callTo(view, "exec", drawing)]);
+  const { code, output } = await codex.run("Search, and draw.", {
+    env: { CODEX_REFRESH_TOKEN_URL_OVERRIDE: sim.tokenUrl },
+  });
+  expect(code, output).toBe(0);
+  const headers = { authorization: `Bearer ${tokens.access_token}`, "chatgpt-account-id": "ann" };
+  expect(relayed).toMatchObject([
+    { path: "/alpha/search", headers },
+    { path: "/images/generations", headers, body: { model: "gpt-image-2", prompt: "A lighthouse." } },
+  ]);
 });
 
 test("on another vendor's model, Codex's search is lent, or else the model learns why not after one try", async () => {

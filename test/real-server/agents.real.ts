@@ -11,8 +11,8 @@ const WINDOW = 2816;
 const MODEL = "local/smol";
 const INSTRUCTIONS = "You are a helpful assistant.";
 const TASK = "Run the command.";
-/** The output is not in the command, so only the client's shell can have made it. */
-const [COMMAND, OUTPUT] = ["echo light''house; yes sea | head -n 350", "lighthouse"];
+const COMMAND = "cat sea.txt";
+const OUTPUT = "lighthouse";
 const SHELLS = { exec_command: "cmd", Bash: "command" };
 /** `<jupyter_code>`, which opens a call in template.jinja. */
 const CALL_TOKEN = 13;
@@ -99,6 +99,7 @@ test.each(Object.keys(trimmed))("%s runs a tool, overflows the window, compacts 
   const { client, options } = trimmed[name](gateway.url);
   onTestFinished(client.close);
 
+  writeFileSync(join(client.work, "sea.txt"), `${OUTPUT} ${filler("sea", 700)}`);
   const first = await client.run(TASK, options);
   expect(first.code, first.output).toBe(0);
   expect(first.stdout.trim()).not.toBe("");

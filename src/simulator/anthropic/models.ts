@@ -64,6 +64,7 @@ export const knownBetas = `
   extended-cache-ttl-2025-04-11 fallback-credit-2026-06-01 fallback-credit-2026-07-01 fast-mode-2026-02-01
   files-api-2025-04-14 fine-grained-tool-streaming-2025-05-14 inline-tools-2026-09-15 interleaved-thinking-2025-05-14
   mcp-client-2025-04-04 mcp-client-2025-11-20 mcp-client-2026-09-15 mcp-client-2026-11-21 message-threads-2026-08-12
+  afk-mode-2026-01-31 dangerous-tool-use-2026-09-03
   mid-conversation-output-config-2026-07-01 mid-conversation-system-2026-04-07
   mid-conversation-system-clear-at-2026-08-21 mid-conversation-tool-changes-2026-07-01
   model-context-window-exceeded-2025-08-26 oauth-2025-04-20 output-128k-2025-02-19 output-300k-2026-03-24

@@ -1,7 +1,10 @@
 import { spawnSync } from "node:child_process";
+
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { expect } from "vitest";
-import { clientsFolder, type Sandbox } from "./process.ts";
+import { expect, onTestFinished } from "vitest";
+import { claudeEnv } from "./claude.ts";
+import { clientsFolder, createSandbox, type Sandbox } from "./process.ts";
 
 export const hasTmux = spawnSync("tmux", ["-V"]).status === 0;
 
@@ -33,4 +36,20 @@ export function openTerminal({ home, work }: Sandbox, env: Record<string, string
     exited: () => expect.poll(() => tmux("list-sessions"), { timeout: 50_000, interval: 200 }).toBe(""),
     close: () => void tmux("kill-server"),
   };
+}
+
+/** The interactive Claude Code on its default settings, and so in auto mode, until the test ends. */
+export function openClaude(baseUrl: string, ...flags: string[]) {
+  const sandbox = createSandbox();
+  const env = claudeEnv(sandbox.home, baseUrl);
+  const settled = { hasCompletedOnboarding: true, projects: { [sandbox.work]: { hasTrustDialogAccepted: true } } };
+  mkdirSync(env.CLAUDE_CONFIG_DIR);
+  writeFileSync(join(env.CLAUDE_CONFIG_DIR, ".claude.json"), JSON.stringify(settled));
+  // It would ask before it used an API key.
+  const terminal = openTerminal(sandbox, { ...env, ANTHROPIC_AUTH_TOKEN: "test-key" });
+  onTestFinished(async () => {
+    terminal.close();
+    await sandbox.close();
+  });
+  return { ...terminal, work: sandbox.work, start: (...args: string[]) => terminal.start("claude", ...args, ...flags) };
 }
