@@ -42,7 +42,7 @@ export function simplifySchema(mend: SchemaMend): Edit {
 function applyRule(root: Fields, mend: SchemaMend): unknown {
   switch (mend.rule) {
     case "root":
-      return parseJson(String(writeJson(objectSchema(RawJson.of(JSON.stringify(withRootInlined(root)))))));
+      return asOneObject(root);
     case "inline": {
       const { $defs, definitions, ...rest } = root;
       return inline(rest, root, () => true);
@@ -85,8 +85,17 @@ export function resolveReference(reference: unknown, root: Fields): Fields | und
   return asFields(steps.reduce(follow, root));
 }
 
-function withRootInlined({ $ref, ...rest }: Fields): Fields {
-  return { ...resolveReference($ref, rest), ...rest };
+/** A root of another type, or one that points outside the schema, is the client's mistake and stays. */
+function asOneObject(root: Fields): unknown {
+  const { $ref, ...rest } = root;
+  const whole = { ...resolveReference($ref, rest), ...rest };
+  const isOutside = $ref !== undefined && resolveReference($ref, rest) === undefined;
+  if (isOutside || (whole.type !== undefined && !isOfType(whole, "object"))) return root;
+  const branches = BRANCHES.flatMap((key) => asList(whole[key]));
+  if (branches.length > 0 && branches.every((branch) => asFields(branch)?.additionalProperties === false)) {
+    whole.additionalProperties = false;
+  }
+  return parseJson(String(writeJson(objectSchema(RawJson.of(JSON.stringify(whole))))));
 }
 
 /** Where a schema refers to itself, the inner copy keeps only its type. */
