@@ -72,7 +72,7 @@ export const knownBetas = `
   redact-thinking-2026-02-12 resumption-2026-10-08 server-side-fallback-2026-06-01 server-side-fallback-2026-07-01
   structured-outputs-2025-11-13 structured-outputs-2025-12-15 task-budgets-2026-03-13 ${bindingBeta}
   thinking-display-titles-2026-12-01 thinking-display-updates-2026-08-18 thinking-token-count-2026-05-13
-  token-counting-2024-11-01 token-efficient-tools-2025-02-19 web-search-2025-03-05
+  token-counting-2024-11-01 token-efficient-tools-2025-02-19 web-fetch-2025-09-10 web-search-2025-03-05
 `
   .trim()
   .split(/\s+/);
