@@ -3,7 +3,7 @@ import type { ProviderConfig } from "../config/schema.ts";
 import { inputTokens, type Usage } from "../conversation/events.ts";
 import { findRelative, findRow, type Rates, type Row, rowsOf } from "./facts/table.ts";
 import type { ModelFacts } from "./target.ts";
-import { vendorOf } from "./vendors.ts";
+import { isPrepaid, vendorOf } from "./vendors.ts";
 
 type Archive = typeof import("@pydantic/genai-prices");
 
@@ -50,7 +50,7 @@ export async function costOf(
 
 /** Whether a spending cap would count this model's turns. */
 export async function hasPrice(provider: ProviderConfig, model: string): Promise<boolean> {
-  const subscription = vendorOf(provider).subscription ?? false;
+  const subscription = isPrepaid(provider);
   return (await costOf(provider, model, NO_USAGE, { subscription, now: Date.now() })) !== undefined;
 }
 

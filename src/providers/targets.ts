@@ -15,7 +15,7 @@ import { messagesUpstreamFor } from "./quirks/messages.ts";
 import { responsesUpstreamFor } from "./quirks/responses.ts";
 import { type Connections, send } from "./send.ts";
 import type { QuirkQuery, Target } from "./target.ts";
-import { isCodingPlan, isOfficial, signsAsAnthropic, vendorOf } from "./vendors.ts";
+import { isOfficial, isPrepaid, signsAsAnthropic, vendorOf } from "./vendors.ts";
 
 const CODECS: Record<Protocol, (query: QuirkQuery) => UpstreamCodec> = {
   responses: responsesUpstreamFor,
@@ -85,7 +85,7 @@ export class Targets {
     const destination = hash("sha256", carrier.baseUrl ?? provider.baseUrl).slice(0, 16);
     const targets = new LRUCache<string, Target>({ max: MAX_ACCOUNTS });
     const { contextWindow } = facts;
-    const isPlan = vendor.subscription || isCodingPlan(provider);
+    const isPlan = isPrepaid(provider);
 
     const through = (account: Account): Target => {
       const key = `${account.kind} ${account.id}`;

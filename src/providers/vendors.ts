@@ -129,9 +129,11 @@ export function vendorOf(provider: ProviderConfig): Vendor {
   return vendor;
 }
 
-/** Whether a monthly fee pays for its keys, and not a price per token. MiniMax has both at one address. */
-export function isCodingPlan({ preset }: ProviderConfig): boolean {
-  return preset !== undefined && PRESETS[preset].kind === "plan" && BY_PRESET[preset] !== MINIMAX;
+/** Whether a monthly fee pays for it, and not a price per token. MiniMax has both at one address. */
+export function isPrepaid(provider: ProviderConfig): boolean {
+  const { preset } = provider;
+  const isCodingPlan = preset !== undefined && PRESETS[preset].kind === "plan" && BY_PRESET[preset] !== MINIMAX;
+  return isCodingPlan || (vendorOf(provider).subscription ?? false);
 }
 
 /**

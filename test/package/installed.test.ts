@@ -56,7 +56,8 @@ describe.runIf(process.env.THROUGHLINE_TEST_FULL || process.env.npm_lifecycle_ev
 
       for (const model of ["google/gemini-3.5-flash", "aws/anthropic.claude-sonnet-4-6"]) {
         vendors.sims[model.startsWith("aws") ? "anthropic" : "gemini"].reply("Hello from the package.");
-        expect((await createAgent("responses", { baseUrl, model }).run("Hello.")).text).toBe("Hello from the package.");
+        const { text, raw } = await createAgent("responses", { baseUrl, model }).run("Hello.");
+        expect(text, raw).toBe("Hello from the package.");
       }
       expect(signedFor(vendors.requests.at(-1))).toBe("eu-west-1 bedrock");
       expect(await (await fetch(`${baseUrl}/dashboard/`)).text()).toContain("<script");

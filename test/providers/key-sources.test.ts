@@ -166,6 +166,12 @@ describe("the built command, with its bundled libraries,", () => {
     return { gateway, ask: (model) => createAgent("chat", { baseUrl: gateway.url, model }).run("Hello.") };
   }
 
+  test.each(["aws", "azure", "google"])("needs no package for %s, since users install none", (name) => {
+    expect(readFileSync(`dist/providers/clouds/libraries/${name}.js`, "utf8")).not.toMatch(
+      /^(im|ex)port .* from "(@|google)/m,
+    );
+  });
+
   test("signs in to each cloud as that cloud's own tools do", async () => {
     const file = (name, text) => {
       writeFileSync(join(world.folder, name), text, { mode: 0o755 });

@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { searchPresets } from "../../src/config/presets.ts";
 import { resolveConfig } from "../../src/config/resolve.ts";
+import { hasPrice } from "../../src/providers/catalogue.ts";
 import { carrierOf } from "../../src/providers/clouds/carriers.ts";
 import { endpointOf } from "../../src/providers/endpoints.ts";
 import { vendorOf } from "../../src/providers/vendors.ts";
@@ -104,6 +105,14 @@ test.each([
   [{ type: "chat", apiKeyCommand: [] }, "apiKeyCommand"],
   [{ type: "chat", apiKey: "key", apiKeyCommand: ["print"] }, "not both"],
 ])("%j is refused", (settings, words) => expect(() => resolve(settings)).toThrow(words));
+
+test("a coding plan's turns have no price, and the same model by the token has one", async () => {
+  expect(await hasPrice(resolve({ preset: "zai-coding" }), "glm-5.3")).toBe(false);
+  expect(await hasPrice(resolve({ preset: "zai" }), "glm-5.3")).toBe(true);
+  expect(await hasPrice(resolve({ preset: "bedrock" }), "us.anthropic.claude-opus-4-8")).toBe(true);
+  expect(await hasPrice(resolve({ preset: "vertex" }), "claude-haiku-4-5@20251001")).toBe(true);
+  expect(await hasPrice(resolve({ preset: "vertex" }), "gemini-3.5-flash")).toBe(true);
+});
 
 test("presets are listed with coding plans first, and found by any words of their names", async () => {
   expect(searchPresets("Z.AI  plan")).toEqual(["zai-coding"]);

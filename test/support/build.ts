@@ -7,6 +7,8 @@ import { fileURLToPath } from "node:url";
 export default function build() {
   run("typescript", "tsc", ["--noCheck", "--declaration", "false"]);
   run("vite", "vite.js", ["build", "--config", "scripts/bundle.config.js"]);
+  // The compiler has just overwritten these bundles, and `npm pack` would take dist/ as it is.
+  run("vite", "vite.js", ["build", "--config", "scripts/bundle-libraries.config.js"]);
 }
 
 function run(name: string, command: string, args: string[]) {

@@ -1,9 +1,9 @@
 import { parseDocument } from "../../config/document.ts";
 import type { Home } from "../../config/home.ts";
-import { detectProviders } from "../../config/presets.ts";
+import { detectProviders, PRESET_NAMES, PRESETS } from "../../config/presets.ts";
 import { variableOf } from "../../config/provider-reader.ts";
 import { readFileIfPresent } from "../../config/write-file.ts";
-import { asFields } from "../../wire/unknown.ts";
+import { asFields, type Fields } from "../../wire/unknown.ts";
 
 /** What the gateway, or a cloud's library, reads from its environment though no config names it. */
 const READ_UNNAMED =
@@ -20,10 +20,24 @@ export function environmentWarnings(home: Home, env: NodeJS.ProcessEnv): string[
   };
   const setThem = "Set them for your login session";
   return [
-    ...warning(variablesIn(written), "the config reads", `${setThem}, or write the values into ${home.configFile}.`),
+    ...warning(
+      [...variablesIn(written), ...presetVariables(written, env)],
+      "the config reads",
+      `${setThem}, or write the values into ${home.configFile}.`,
+    ),
     ...warning(detected, "its providers come from", `${setThem}, or run \`throughline init\` and save the keys.`),
     ...warning(unnamed, "the gateway follows", `${setThem}.`),
   ];
+}
+
+/** A preset with no key in the config reads its vendor's variable. */
+function presetVariables({ providers }: Fields, env: NodeJS.ProcessEnv): string[] {
+  return Object.values(asFields(providers) ?? {}).flatMap((provider) => {
+    const { preset, apiKey, apiKeys, apiKeyCommand } = asFields(provider) ?? {};
+    const name = PRESET_NAMES.find((known) => known === preset);
+    const variable = name && !(apiKey ?? apiKeys ?? apiKeyCommand) ? PRESETS[name].keyVariable : undefined;
+    return variable && env[variable] ? variable : [];
+  });
 }
 
 function variablesIn(value: unknown): string[] {

@@ -6,7 +6,7 @@ import { messagesClient } from "../../protocols/messages/client.ts";
 import { responsesClient } from "../../protocols/responses/client.ts";
 import { costOf } from "../../providers/catalogue.ts";
 import { endpointOf } from "../../providers/endpoints.ts";
-import { isCodingPlan, vendorOf } from "../../providers/vendors.ts";
+import { isPrepaid } from "../../providers/vendors.ts";
 import type { AttemptRecord, TurnRecord } from "../../store/records/turn.ts";
 import type { Services } from "../services.ts";
 import { CHECKS, type Check, type CheckContext, skipped, type Verdict } from "./checks.ts";
@@ -54,7 +54,7 @@ export async function estimateProbe(services: Services, name: string): Promise<P
   const { target, provider, model, cacheTokens } = await find(services, name);
   const inputTokens = LIKELY.inputTokens + 2 * cacheTokens;
   const usage = { uncached: inputTokens, cacheRead: 0, cacheWrite: 0, output: LIKELY.outputTokens };
-  const subscription = vendorOf(provider).subscription || isCodingPlan(provider);
+  const subscription = isPrepaid(provider);
   const cost = (await costOf(provider, model, usage, { subscription, now: services.now() })) ?? null;
   return { ...LIKELY, target, inputTokens, cost, terms: provider.preset && PRESETS[provider.preset].terms };
 }
