@@ -1,3 +1,4 @@
+import type { Config } from "../config/schema.ts";
 import { withoutRouting } from "../continuity/replay.ts";
 import type { Usage } from "../conversation/events.ts";
 import { FailureError, type FailureKind } from "../conversation/failure.ts";
@@ -19,6 +20,8 @@ import type { Target } from "../providers/target.ts";
 import { readText } from "../providers/transport.ts";
 import { isOfficial } from "../providers/vendors.ts";
 import type { Plan } from "../routing/plan.ts";
+import type { RouteQuery } from "../routing/query.ts";
+import type { Router } from "../routing/router.ts";
 import type { Purpose } from "../store/records/turn.ts";
 import type { Headers } from "../wire/headers.ts";
 import type { Json } from "../wire/json.ts";
@@ -58,43 +61,28 @@ const PATH_FAILURES = new Set<FailureKind>(["rate_limited", "quota_exhausted", "
 export async function relay(options: TurnsOptions, relayed: RelayedPath, input: RelayInput): Promise<string> {
   const { config, router } = options.current();
   const { id, caller, hints, model } = input;
-  const { tenant, keyId, headers } = caller;
+  const { tenant, keyId } = caller;
   const opening = { id, tenant, keyId, protocol: "responses", model, purpose: relayed.purpose } as const;
   const record = new OpenRecord(opening, options.observer, options.now);
   const { controller, release } = withDeadline(input.signal, config.timeouts.turnMs);
   let error: unknown;
   try {
-    const { id: named, record: thread, project } = await lookUpThread(options.store, config, caller, hints);
-    Object.assign(record.fields, { thread: thread?.id, epoch: thread?.epoch, project: project ?? undefined });
-    const role = hints.agent === undefined ? "main" : "subagent";
-    const place = { thread: named ?? id, project, affinity: thread?.affinity ?? {}, estimateTokens: () => 0 };
-    const query = { ...caller, ...place, model, protocol: "responses", role } as const;
-    const origin = { clientProtocol: "responses", thread: query.thread, turn: id } as const;
-    // A picture that may have been drawn is not paid for twice.
-    const budget = { ...newBudget(config.limits), mayResend: false };
-    const mending = new Mending(config, { lessons: [], learn: () => {}, beganAt: 0 });
-    const calls = { signal: controller.signal, budget, record, mending, origin };
-    const serves = ({ issuer }: Target) => {
-      const provider = config.providers.get(issuer.provider);
-      return (
-        provider !== undefined &&
-        (provider.native ||
-          (issuer.protocol === "responses" ? !provider.preset : isOfficial(provider) && issuer.protocol === "chat"))
-      );
+    const { id: thread = id, record: known, project } = await lookUpThread(options.store, config, caller, hints);
+    Object.assign(record.fields, { thread: known?.id, epoch: known?.epoch, project: project ?? undefined });
+    const query: RouteQuery = {
+      ...{ ...caller, thread, project, model, protocol: "responses", affinity: known?.affinity ?? {} },
+      role: hints.agent === undefined ? "main" : "subagent",
+      estimateTokens: () => 0,
     };
-    // The thread may have been moved by hand. A model of the body's own is asked for as it is named.
-    const planFor = (name: string) =>
-      router.plan(name === model ? { ...query, pin: thread?.pin } : { ...query, model: name, role: "main" });
-    try {
-      return await sendOn(await planOf(relayed, input, planFor, serves), relayed, input, calls, serves);
-    } catch (thrown) {
-      const isLacking =
-        thrown instanceof FailureError && !controller.signal.aborted && thrown.failure.kind !== "unauthenticated";
-      const lend = lender(router, config, query, calls);
-      const body = isLacking ? await relayed.substitute?.(input.body, lend, headers) : undefined;
-      if (body === undefined) throw thrown;
-      return body;
-    }
+    const calls: CallOptions = {
+      signal: controller.signal,
+      // A picture that may have been drawn is not paid for twice.
+      budget: { ...newBudget(config.limits), mayResend: false },
+      record,
+      mending: new Mending(config, { lessons: [], learn: () => {}, beganAt: options.now() }),
+      origin: { clientProtocol: "responses", thread, turn: id },
+    };
+    return await answer({ ...input, relayed, config, router, query, pin: known?.pin, calls });
   } catch (thrown) {
     error = thrown;
     throw thrown;
@@ -104,34 +92,58 @@ export async function relay(options: TurnsOptions, relayed: RelayedPath, input: 
   }
 }
 
+/** A relayed request that is under way. */
+interface Relaying extends RelayInput {
+  readonly relayed: RelayedPath;
+  readonly config: Config;
+  readonly router: Router;
+  readonly query: RouteQuery;
+  /** Set if the thread has been moved by hand. */
+  readonly pin: RouteQuery["pin"];
+  readonly calls: CallOptions;
+}
+
+async function answer(relaying: Relaying): Promise<string> {
+  const { relayed, body, caller, config, router, query, calls } = relaying;
+  try {
+    return await sendOn(await planOf(relaying), relaying);
+  } catch (error) {
+    // The client must hear that its login has lapsed, in order to refresh it.
+    if (!(error instanceof FailureError) || error.failure.kind === "unauthenticated" || calls.signal.aborted)
+      throw error;
+    const substitute = await relayed.substitute?.(body, lender(router, config, query, calls), caller.headers);
+    if (substitute === undefined) throw error;
+    return substitute;
+  }
+}
+
 /** The thread's own plan or, for a model of the body's own, that model's at the thread's provider. */
-async function planOf(
-  relayed: RelayedPath,
-  { body, model }: RelayInput,
-  planFor: (name: string) => Promise<Plan>,
-  serves: (target: Target) => boolean,
-): Promise<Plan> {
-  const plan = await planFor(model);
+async function planOf(relaying: Relaying): Promise<Plan> {
+  const { relayed, body, model, config, router, query, pin } = relaying;
   const own = body.need("model").string();
+  const plan = await router.plan({ ...query, pin });
   if (!relayed.ownModel || own === model) return plan;
   let hasTarget = false;
   for (let target = await plan.next(); target !== undefined; target = await plan.next()) {
-    if (serves(target)) return planFor(`${target.issuer.provider}/${own}`);
+    if (isOpenAI(config, target))
+      return router.plan({ ...query, model: `${target.issuer.provider}/${own}`, role: "main" });
     hasTarget = true;
   }
-  throw hasTarget ? lacking(relayed, model) : new FailureError(plan.exhausted(undefined));
+  throw hasTarget ? lacking(relaying) : new FailureError(plan.exhausted(undefined));
 }
 
-async function sendOn(
-  plan: Plan,
-  relayed: RelayedPath,
-  { body, caller, model }: RelayInput,
-  calls: CallOptions,
-  serves: (target: Target) => boolean,
-): Promise<string> {
-  let refusal: Unsuitable | undefined;
+/** A Responses server with no preset is taken for OpenAI, or for a proxy to it. */
+function isOpenAI({ providers }: Config, { issuer, native }: Target): boolean {
+  const provider = providers.get(issuer.provider);
+  if (native || provider === undefined) return native;
+  return issuer.protocol === "responses" ? !provider.preset : provider.type === "chat" && isOfficial(provider);
+}
+
+async function sendOn(plan: Plan, relaying: Relaying): Promise<string> {
+  const { relayed, body, caller, config, calls } = relaying;
+  let refusal = lacking(relaying);
   const attempt = async (target: Target, cause: CallOptions["cause"]) => {
-    if (!serves(target)) throw refusal ?? lacking(relayed, model);
+    if (!isOpenAI(config, target)) throw refusal;
     const sent: Prepared = {
       request: { system: [], items: [], tools: [], settings: {} },
       encoded: {
@@ -148,7 +160,8 @@ async function sendOn(
       return await callTarget(target, sent, wholeBody(calls.budget.replyBytes), { ...calls, cause });
     } catch (error) {
       if (!(error instanceof FailureError && PATH_FAILURES.has(error.failure.kind))) throw error;
-      refusal = new Unsuitable(error.failure);
+      // A 404 for the path says less than our own words do. One for the image model has a code.
+      if (error.failure.kind !== "not_found" || error.failure.code) refusal = new Unsuitable(error.failure);
       throw refusal;
     }
   };
@@ -156,9 +169,9 @@ async function sendOn(
 }
 
 /** A 400, which Codex does not retry, and shows to the model as the tool's result. */
-function lacking({ ability }: RelayedPath, model: string): Unsuitable {
+function lacking({ relayed, model }: Relaying): Unsuitable {
   const message =
-    `${ability} is not available: it needs an OpenAI or ChatGPT account, and ${model} has none to hand. ` +
+    `${relayed.ability} is not available: it needs an OpenAI or ChatGPT account, and ${model} has none to hand. ` +
     "Do not try again. Tell the user, if the task needs it.";
   return new Unsuitable({ kind: "invalid_request", code: "not_available", message });
 }

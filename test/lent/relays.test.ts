@@ -140,6 +140,22 @@ test("a spent image quota reaches the client, and does not bench the thread's ac
   expect((await world.ask("openai/gpt-5.5")).ok).toBe(true);
 });
 
+test("a server that lacks the path, and a thread that was moved to another vendor, both have the model told why", async () => {
+  const { relayed, refusals, provider } = await openai("openai", { apiKey: "key-a" });
+  await world.lend({}, { providers: { openai: provider } });
+  const search = async () => {
+    const reply = await call("/alpha/search", "openai/gpt-5.5", { model: "gpt-5.5", commands: {} }, {}, "moving");
+    return [reply.status, await reply.text()];
+  };
+  const told = [400, expect.stringContaining("Web search is not available")];
+  await world.ask("openai/gpt-5.5", { thread: "moving" });
+  refusals.push([404, { detail: "Not Found" }]);
+  expect(await search()).toEqual(told);
+  await world.gateway.api("/api/threads/moving/move", { body: { model: BARE } });
+  expect(await search()).toEqual(told);
+  expect(relayed).toHaveLength(1);
+});
+
 test("bad input is refused with its cause", async () => {
   await world.lend({});
   const form = { "content-type": "multipart/form-data; boundary=x" };

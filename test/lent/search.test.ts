@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { createUser } from "../cli/user.ts";
 import { served } from "../routing/world.ts";
 import { agentScript, callTo } from "../support/agent-scripts.ts";
 import { clientProtocols } from "../support/agents.ts";
@@ -31,6 +32,30 @@ test("routes.side does not take WebSearch from a model that can search", async (
   await world.claude({ model: HELPER }).run("Search the web.");
   expect(helper.requests.at(-1)!.view!.results[0]!.text).toContain("Eleven");
   expect(bare.requests).toEqual([]);
+});
+
+test("under run, Codex is given a search on a model that has none", async () => {
+  const { bare, helper } = await world.lend({});
+  const providers = {
+    bare: served(bare, { preset: "deepseek", apiKey: "k" }),
+    helper: served(helper, { apiKey: "k" }),
+  };
+  const user = createUser({ config: { providers, routes: { search: HELPER } } });
+  bare.reply({ calls: [SEARCH] }, "Eleven.");
+  helper.reply(FOUND);
+  const { code, output } = await user.throughline([
+    "run",
+    "codex",
+    "-m",
+    BARE,
+    "--",
+    "exec",
+    "--skip-git-repo-check",
+    "Go.",
+  ]);
+  expect(code, output).toBe(0);
+  expect(names(bare.requests.at(-1))).toContain(SEARCH.name);
+  expect(sent(bare)).toContain("Eleven stand");
 });
 
 test("Codex shows a lent search as its own, and the model meets it once, in the same place", async () => {

@@ -106,6 +106,7 @@ test("setting a cap over a model with no price warns at once", async () => {
     const { code, stderr } = await user.throughline(command.split(" "));
     expect({ code, stderr }).toMatchObject({ code: 0, stderr: expect.stringContaining("No price is known for box/*") });
   }
+  expect((await user.throughline(["doctor"])).stdout).toMatch(/note +keys .*No price is known/);
 });
 
 test("opencode sends an image and an effort to a model that has them", async () => {

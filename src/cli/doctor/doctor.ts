@@ -11,6 +11,7 @@ import { describeRule } from "../rule-in-force.ts";
 import { checkAgents } from "./agents.ts";
 import { type Finding, fault, messageOf, note, ok, type Verdict } from "./finding.ts";
 import { checkGateway } from "./gateway.ts";
+import { checkKeyCaps } from "./models.ts";
 import { checkProviders } from "./providers.ts";
 import { checkStore } from "./store.ts";
 
@@ -35,6 +36,9 @@ export async function doctor({ json, timeout }: DoctorOptions): Promise<boolean>
   const waited = await Promise.all([
     checkGateway(gateway, signal).then(about("gateway")),
     store ? store.then(({ verdict }) => about("store")(verdict)) : [],
+    store
+      ? store.then(async ({ shared, keys }) => (await checkKeyCaps(shared ?? config, keys)).map(about("keys")))
+      : [],
     config ? checkProviders((await shared)?.shared ?? config, gateway, signal) : [],
   ]);
   const rules = rulesFor((await shared)?.shared ?? config ?? { projects: [] }, process.cwd()).map(describeRule);

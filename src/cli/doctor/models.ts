@@ -3,6 +3,7 @@ import { suitsAgents } from "../../providers/facts/agent-models.ts";
 import { LocalServers, type ServedModel } from "../../providers/facts/local-servers.ts";
 import type { Transport } from "../../providers/transport.ts";
 import { capWarning } from "../../routing/unpriced.ts";
+import type { ClientKey } from "../../store/records/keys.ts";
 import { note, type Verdict } from "./finding.ts";
 
 /** An agent's instructions and tools alone take 10,000 to 20,000 tokens. */
@@ -46,6 +47,15 @@ export async function checkModels(
     const names = ids.map((id) => `${provider.name}/${id}`);
     const warning = await capWarning(config, { provider: provider.name }, names);
     if (warning) verdicts.push(note(warning));
+  }
+  return verdicts;
+}
+
+export async function checkKeyCaps(config: Config, keys: readonly ClientKey[] = []): Promise<Verdict[]> {
+  const verdicts: Verdict[] = [];
+  for (const key of keys.filter(({ dailyCapUsd, revokedAt }) => dailyCapUsd !== null && revokedAt === null)) {
+    const warning = await capWarning(config, { allowedModels: key.models });
+    if (warning) verdicts.push(note(`${key.name || key.id}: ${warning}`));
   }
   return verdicts;
 }

@@ -7,6 +7,7 @@ const PLACES: Readonly<Record<Trace["place"], string>> = {
   added: "what the gateway added to the history",
   compacted: "compacted history",
   captures: "captures",
+  descriptions: "descriptions of images",
   reasoning: "kept reasoning",
   responses: "stored responses",
 };

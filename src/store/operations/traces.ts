@@ -12,6 +12,7 @@ const PLACES = [
   ["added", "splices", "items"],
   ["compacted", "compacted", "transcript"],
   ["captures", "capture_parts", "text"],
+  ["descriptions", "descriptions", "text"],
   ["reasoning", "ledger", "state"],
   ["responses", "response_items", "item"],
   ["responses", "response_segments", "items"],
