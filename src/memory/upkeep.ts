@@ -23,7 +23,7 @@ interface UpkeepStore {
 }
 
 /** Small enough that a turn's commit never waits long behind it. */
-const BATCH = 20;
+const BATCH = 10;
 
 /** Resolves to how many memories went. Text that is named, by id or by its words, goes from every thread. */
 export async function forget(store: UpkeepStore, tenant: string, selection: Selection): Promise<number> {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-const LONGEST_PAUSE_MS = 25;
+/** SQLite tries a lock again after 100 ms at most. */
+const LONGEST_PAUSE_MS = 110;
 
 /**
  * Runs one batch of a long job, and then leaves the store alone for about as long. Another process gets SQLite's lock

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import type { Config } from "../config/schema.ts";
 import type { History } from "../continuity/keys.ts";
 import { openingTexts } from "../continuity/thread-id.ts";
@@ -68,7 +69,8 @@ function roleOf({ hints }: ClientRequest): RouteQuery["role"] {
 function titleOf(history: History): string | undefined {
   for (const text of openingTexts(history)) {
     const own = withoutBoilerplate(text).trim();
-    if (own !== "") return redactSecrets(own.slice(0, REDACTED_LENGTH)).slice(0, TITLE_LENGTH);
+    if (own !== "")
+      return redactSecrets(stripVTControlCharacters(own.slice(0, REDACTED_LENGTH))).slice(0, TITLE_LENGTH);
   }
   return undefined;
 }
