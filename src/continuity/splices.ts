@@ -24,7 +24,7 @@ export interface Splice extends Omit<SpliceRow, "items"> {
 }
 
 /** A splice whose items are still being collected. It gets its anchors from the reply around them. */
-export type Draft = Pick<NewSplice, "id" | "kind" | "origin" | "entry" | "holder" | "memoryIds">;
+export type Draft = Pick<NewSplice, "id" | "kind" | "origin" | "entry" | "holder" | "memoryIds" | "proposals">;
 
 /** The kind of a splice that holds calls to gateway tools, and their results. Stores know it by the first such tool. */
 export const TOOL_ROUND = "recall";

@@ -82,7 +82,7 @@ export class ThreadState {
         changes.confirmed.includes(splice.id) ? { ...splice, state: "confirmed" } : splice;
       this.splices = [
         ...this.splices.map(confirm),
-        ...added.map(({ entry, holder, memoryIds, ...row }) => spliceOf(row)),
+        ...added.map(({ entry, holder, memoryIds, proposals, ...row }) => spliceOf(row)),
       ];
       for (const { items } of added) this.size += items.length * 2;
     }

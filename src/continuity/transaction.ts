@@ -4,7 +4,6 @@ import { memoize } from "../memo/memoize.ts";
 import type { Changes, NewSplice } from "../store/operations/commit.ts";
 import type { NewLesson } from "../store/records/lessons.ts";
 import type { NewMemory } from "../store/records/memory.ts";
-import type { Proposal } from "../store/records/notes.ts";
 import type { Move, ThreadKey, WithheldRow } from "../store/records/threads.ts";
 import type { Store } from "../store/store.ts";
 import { type Entry, type Ledger, rowOf } from "./entry.ts";
@@ -132,10 +131,6 @@ export class Transaction implements Ledger {
     this.#memorized.push(key);
   }
 
-  propose(note: Proposal): void {
-    this.#changes.proposals = [...(this.#changes.proposals ?? []), note];
-  }
-
   keepCompacted(compacted: Changes["compacted"][number]): void {
     this.#changes.compacted.push(compacted);
   }
@@ -162,7 +157,6 @@ export class Transaction implements Ledger {
   discardContent(): void {
     this.#changes.splices = [];
     this.#changes.memories = [];
-    this.#changes.proposals = undefined;
     this.#memorized = [];
   }
 

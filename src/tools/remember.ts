@@ -40,7 +40,7 @@ export const remember: GatewayTool = {
   },
 };
 
-function keep(json: string, { config, thread, request, isSubAgent, propose }: Scope) {
+function keep(json: string, { config, thread, request, isSubAgent }: Scope): ToolOutcome {
   const { data } = z.object({ text: z.string() }).safeParse(parseJson(json));
   if (data === undefined) return refusal("Give the note as `text`.");
   const fault = faultOf(data.text);
@@ -48,6 +48,5 @@ function keep(json: string, { config, thread, request, isSubAgent, propose }: Sc
   if (!config.memory.enabled || thread.noStore) return refusal("Nothing from this conversation may be remembered.");
   // What a sub-agent takes for its user is another model.
   const proposal = proposalOf(data.text, isSubAgent ? [] : request.items);
-  propose(proposal);
-  return { text: proposal.quoted === undefined ? PROPOSED : `${PINNED}\n${proposal.text}` };
+  return { proposal, text: proposal.quoted === undefined ? PROPOSED : `${PINNED}\n${proposal.text}` };
 }

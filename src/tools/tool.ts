@@ -34,8 +34,6 @@ export interface Scope {
   readonly headers: Headers;
   readonly now: () => number;
   readonly isSubAgent: boolean;
-  /** Stages a note, which commits with the turn or never. */
-  propose(note: Proposal): void;
 }
 
 export interface ToolSession {
@@ -61,6 +59,8 @@ export interface ToolOutcome {
   readonly shown?: Search;
   /** The memories that the text shows, so that forgetting one can find it. */
   readonly memoryIds?: readonly string[];
+  /** A note to store. It commits with the round, or never. */
+  readonly proposal?: Proposal;
 }
 
 export type RoundFailure = Exclude<RecallFailure, "recall_execution"> | "execution";

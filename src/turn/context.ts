@@ -39,6 +39,5 @@ export function toolScopeOf({
     isSubAgent: client.hints.agent !== undefined,
     thread: transaction.state.record,
     record: calls.record,
-    propose: (note) => transaction.propose(note),
   };
 }

@@ -22,6 +22,8 @@ export interface NewSplice extends SpliceRow {
   readonly holder?: string;
   /** The memories that it shows. */
   readonly memoryIds?: readonly string[];
+  /** The notes that its tool calls asked for. */
+  readonly proposals?: readonly Proposal[];
 }
 
 /** All that a turn has changed since its last commit. */
@@ -36,7 +38,6 @@ export interface Changes {
   /** Splices of an earlier reply whose place this one has taken. */
   superseded: string[];
   memories: NewMemory[];
-  proposals?: Proposal[];
   compacted: { key: string; earlier: string | null; transcript: string }[];
   lessons?: NewLesson[];
   answeredBy?: { target: string; affinity: Readonly<Record<string, string>>; move?: Move };
@@ -89,7 +90,8 @@ export const commitTurn = write(async (sql, commit: Commit): Promise<CommitResul
   await writeLedger(sql, commit, at, changes);
   if (changes.lessons !== undefined) await insertLessons(sql, tenant, at, changes.lessons);
   if (row.no_store === 0) await keepContent(sql, { tenant, thread, at, project: row.project }, changes);
-  await insertProposals(sql, { tenant, thread, at, project: row.project }, changes.proposals ?? []);
+  const proposals = changes.splices.flatMap((splice) => splice.proposals ?? []);
+  await insertProposals(sql, { tenant, thread, at, project: row.project }, proposals);
   return { outcome: "committed", revision: row.revision };
 });
 

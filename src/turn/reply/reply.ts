@@ -14,6 +14,7 @@ import type { Consumer, Received } from "../../model/call.ts";
 import { CUT } from "../../model/read-reply.ts";
 import { TRAITS } from "../../protocols/traits.ts";
 import type { Target } from "../../providers/target.ts";
+import type { Proposal } from "../../store/records/notes.ts";
 import { withoutShownSearches } from "../../tools/search.ts";
 import type { ToolOutcome } from "../../tools/tool.ts";
 import { type Headers, header } from "../../wire/headers.ts";
@@ -45,11 +46,12 @@ interface Attempt {
   isAccepted: boolean;
 }
 
-const newRound = (): Draft & { memoryIds: string[] } => ({
+const newRound = (): Draft & { memoryIds: string[]; proposals: Proposal[] } => ({
   id: mintToken(),
   kind: TOOL_ROUND,
   origin: null,
   memoryIds: [],
+  proposals: [],
 });
 
 /**
@@ -145,9 +147,10 @@ export class Reply implements Consumer<TurnRequest, Answer> {
     const round = this.#round;
     this.release();
     this.#trail.callsIn(round).forEach(({ callId }, index) => {
-      const { text, isError, memoryIds = [], shown } = outcomes[index] as ToolOutcome;
+      const { text, isError, memoryIds = [], proposal, shown } = outcomes[index] as ToolOutcome;
       if (shown) this.#traces.push({ ...shown, id: mintToken() });
       round.memoryIds.push(...memoryIds);
+      if (proposal) round.proposals.push(proposal);
       this.#trail.hide(
         { type: "tool_result", callId, parts: [{ type: "text", text }], isError: isError || undefined, spliced: true },
         round,

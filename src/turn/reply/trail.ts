@@ -104,12 +104,13 @@ export class Trail {
       const insertions = this.#marks.flatMap((mark, at): Insertion[] =>
         mark.draft === draft ? [{ anchor: this.#anchorOf(at, lastAnchor), items: [mark.item] }] : [],
       );
-      const { entry, holder, memoryIds, ...splice } = draft;
+      const { entry, holder, memoryIds, proposals, ...splice } = draft;
       this.#transaction.addSplice({
         ...spliceRowOf({ ...splice, state: "committed", insertions }),
         entry,
         holder,
         memoryIds,
+        proposals,
       });
       this.#drafts.delete(draft);
       this.#staged.add(draft.id);
