@@ -60,7 +60,7 @@ export interface Agent {
   /** The model that the user's own settings choose. */
   savedModel(): string | undefined;
   /** `scratch` is a private folder that lasts as long as the run. */
-  launch(connection: Connection, args: string[], scratch: string): Invocation;
+  launch(connection: Connection, args: string[], scratch: string): Invocation | Promise<Invocation>;
   /** The agent's own arguments for going on with a thread. */
   resumeArgs(thread: string): string[];
 }

@@ -1,4 +1,4 @@
-import { createReadStream, existsSync, readdirSync } from "node:fs";
+import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { textAt } from "./settings.ts";
@@ -7,6 +7,8 @@ export interface CodexSession {
   id: string;
   /** The provider that it began with. Codex lists it under that one alone, and resumes it with no other. */
   provider: string;
+  folder?: string;
+  updatedAt: number;
 }
 
 /** Reads the first line of each of Codex's session files, which describes the session. */
@@ -17,7 +19,13 @@ export async function listCodexSessions(codexHome: string): Promise<CodexSession
   for (const name of readdirSync(folder, { recursive: true, encoding: "utf8" }).sort()) {
     const header = name.endsWith(".jsonl") ? await readHeader(join(folder, name)) : undefined;
     const id = textAt(header, ["payload", "id"]);
-    if (id) sessions.push({ id, provider: textAt(header, ["payload", "model_provider"]) ?? "openai" });
+    if (!id) continue;
+    sessions.push({
+      id,
+      provider: textAt(header, ["payload", "model_provider"]) ?? "openai",
+      folder: textAt(header, ["payload", "cwd"]),
+      updatedAt: statSync(join(folder, name), { throwIfNoEntry: false })?.mtimeMs ?? 0,
+    });
   }
   return sessions;
 }

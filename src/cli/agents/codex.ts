@@ -39,11 +39,11 @@ export const codex: ConfigurableAgent = {
   sessions: async () => new Set((await listCodexSessions(codexHome())).map(({ id }) => id)),
   resumeArgs: (thread) => ["resume", thread],
 
-  launch(connection, args, scratch): Invocation {
+  async launch(connection, args, scratch): Promise<Invocation> {
     const own = ownSettings();
-    // `resume` lists only the conversations of the provider that is selected, so it keeps the usual one.
-    const wantsRetries = Boolean(connection.launch.waitMs) && !args.includes("resume");
-    const { settings, files } = plan(connection, own, scratch, { wantsRetries, isLaunch: true });
+    const goesOn = args.includes("resume") || args.includes("fork");
+    const wantsOurs = goesOn ? await beganWithOurs(args, connection.launch.folder) : Boolean(connection.launch.waitMs);
+    const { settings, files } = plan(connection, own, scratch, { wantsOurs, isLaunch: true });
     for (const [path, content] of Object.entries(files)) writeFileSync(path, content);
     // The plan names no provider if the user's file has the right one already, but a profile may choose another.
     if (!settings.some(({ path }) => path[0] === "model_provider")) {
@@ -62,6 +62,17 @@ function ownSettings(): Document {
   return readSettings(codex.settingsFile(), TOML).document;
 }
 
+/** Whether the session that is to go on began with our provider. Codex refuses to change a session's provider. */
+async function beganWithOurs(args: string[], folder: string | undefined): Promise<boolean> {
+  const sessions = await listCodexSessions(codexHome());
+  const [last] = sessions
+    .filter(
+      (session) => args.includes("--last") && session.folder === folder && [BUILT_IN, OURS].includes(session.provider),
+    )
+    .sort((a, b) => b.updatedAt - a.updatedAt);
+  return (sessions.find(({ id }) => args.includes(id)) ?? last)?.provider === OURS;
+}
+
 function providerOf(settings: Document): string {
   return textAt(settings, ["model_provider"]) ?? BUILT_IN;
 }
@@ -76,11 +87,11 @@ function plan(
   connection: Connection,
   own: Document,
   folder: string,
-  { wantsRetries = false, isLaunch = false } = {},
+  { wantsOurs = false, isLaunch = false } = {},
 ): Plan {
   const { url, launch, waits, withholdsLogin, model, key, project } = connection;
   const usesLogin = !withholdsLogin && (connection.needsLogin || isLoggedIn());
-  const provider = usesLogin && !key && !wantsRetries ? BUILT_IN : OURS;
+  const provider = usesLogin && !key && !wantsOurs ? BUILT_IN : OURS;
   const retries = waits ? MOST_RETRIES : undefined;
   const ourProvider = {
     name: "Throughline",

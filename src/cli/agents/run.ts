@@ -51,7 +51,7 @@ export async function run(agent: Agent, args: string[], { model, wait, from }: R
   const exited = new AbortController();
   const watching = reached.own ? watchGateway(home, reached.own.url, exited.signal) : [];
   try {
-    const launch = agent.launch(connection, args, scratch);
+    const launch = await agent.launch(connection, args, scratch);
     const env = { ...process.env, ...bypassProxy(connection.url, process.env), ...launch.env };
     const code = await runAgent(agent, launch.args, env);
     exited.abort();
