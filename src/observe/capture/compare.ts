@@ -100,8 +100,10 @@ function align(earlier: readonly Read[], later: readonly Read[], identity: (read
   return pairs;
 }
 
+/** A protocol with no system role in its history gets such a message as the user's, inside a tag. */
 function isCounterpart(a: Read | undefined, b: Read | undefined): boolean {
-  return a !== undefined && b !== undefined && a.kind === b.kind && a.role === b.role && a.name === b.name;
+  if (a === undefined || b === undefined || a.kind !== b.kind || a.name !== b.name) return false;
+  return a.role === b.role || (a.role === "system" && b.text.includes(a.text));
 }
 
 class Cursor {
