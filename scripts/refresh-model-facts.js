@@ -28,10 +28,11 @@ const CATALOGUES = {
   together: "together",
   fireworks: "fireworks",
   nvidia: "nvidia",
+  huggingface: "huggingface",
   opencode: "opencode",
 };
 /** A plan has no price per token. The source gives that of the same model by key. */
-const PLANS = ["chatgpt", "kimi-coding", "qwen"];
+const PLANS = ["chatgpt", "kimi-coding"];
 const LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
 function run(command, args, cwd) {
@@ -51,12 +52,14 @@ function efforts({ reasoning, thinkingLevelMap: levels = {} }) {
 const rates = ({ input, output, cacheRead, cacheWrite }) =>
   [input, output, cacheRead || input, cacheWrite || input].map((rate) => Number(rate.toPrecision(6))).join("/");
 
-function row(model, catalogue, fullWindows) {
-  const { id, cost, maxTokens, input } = model;
+function row(model, catalogue, resold) {
+  const { id, maxTokens, input } = model;
+  // The source has Qwen only as a plan, so its prices by token are those that OpenRouter passes on.
+  const { cost } = (catalogue === "qwen" && resold.get(id)) || model;
   const tiers = cost.tiers ?? [];
   // The source stops a window where a dearer tier begins, to save its users money. The model itself takes more.
   const isCut = !PLANS.includes(catalogue) && tiers.some((tier) => tier.inputTokensAbove >= model.contextWindow);
-  const window = (isCut && fullWindows.get(id)) || model.contextWindow;
+  const window = (isCut && resold.get(id)?.contextWindow) || model.contextWindow;
   const hasPrice = !PLANS.includes(catalogue) && cost.input + cost.output > 0;
   const prices = hasPrice ? [rates(cost), ...tiers.map((tier) => `${tier.inputTokensAbove}:${rates(tier)}`)] : [];
   const output = maxTokens < window ? maxTokens : "?";
@@ -75,9 +78,9 @@ try {
       .flatMap(Object.values)
       .filter((model) => model.type === "chat" && !model.id.includes("/routers/"))
       .sort((a, b) => (a.id < b.id ? -1 : 1));
-  const fullWindows = new Map(modelsOf("openrouter").map((model) => [model.id.split("/").at(-1), model.contextWindow]));
+  const resold = new Map(modelsOf("openrouter").map((model) => [model.id.split("/").at(-1), model]));
   const sections = Object.entries(CATALOGUES).map(([ours, theirs]) => {
-    const rows = modelsOf(theirs).map((model) => row(model, ours, fullWindows));
+    const rows = modelsOf(theirs).map((model) => row(model, ours, resold));
     const odd = rows.find((line) => !/^[\w./:@~+-]+( [\w,./:?-]+)+$/.test(line) || line.includes("undefined"));
     if (rows.length === 0 || odd)
       throw new Error(`The source's "${theirs}" has changed its form: ${odd ?? "no models"}`);

@@ -69,6 +69,7 @@ const GLM = { ...BEARER, family: /^glm-/i, catalogue: "zai", spell: (model: stri
 const MINIMAX = { family: /^minimax-/i, catalogue: "minimax" };
 const QWEN = { ...BEARER, family: /^qwen[\d-]/, catalogue: "qwen" };
 const MIMO = { family: /^mimo-/, catalogue: "xiaomi" };
+const SILICONFLOW = { ...BEARER, catalogue: "siliconflow" };
 const OPENCODE = { catalogue: "opencode", threadHeader: "x-opencode-session" };
 
 /** A preset owns no bare names and has no catalogue unless its row says so, whichever protocol it speaks. */
@@ -118,8 +119,9 @@ const BY_PRESET: Partial<Record<Preset, Partial<Vendor>>> = {
   fireworks: { catalogue: "fireworks" },
   deepinfra: { catalogue: "deepinfra" },
   nvidia: { catalogue: "nvidia" },
-  siliconflow: BEARER,
-  "siliconflow-cn": BEARER,
+  huggingface: { catalogue: "huggingface" },
+  siliconflow: SILICONFLOW,
+  "siliconflow-cn": SILICONFLOW,
 };
 
 export function vendorOf(provider: ProviderConfig): Vendor {

@@ -1,6 +1,6 @@
 import type { Config, ProviderConfig } from "../config/schema.ts";
 import { hasPrice } from "../providers/catalogue.ts";
-import { vendorOf } from "../providers/vendors.ts";
+import { isPrepaid, vendorOf } from "../providers/vendors.ts";
 import { isAllowed, modelsOf, namedRoute, nameOf } from "./names.ts";
 
 const MOST_NAMED = 5;
@@ -36,8 +36,7 @@ export async function capWarning(
   }
   const isUnnamed = ({ name }: ProviderConfig) => ![...covered].some((model) => model.startsWith(`${name}/`));
   for (const provider of providers.filter((one) => isAllowed(`${one.name}/*`, patterns) && isUnnamed(one))) {
-    const { catalogue, subscription } = vendorOf(provider);
-    if (catalogue === undefined || subscription) unpriced.push(`${provider.name}/*`);
+    if (vendorOf(provider).catalogue === undefined || isPrepaid(provider)) unpriced.push(`${provider.name}/*`);
   }
   if (unpriced.length === 0) return undefined;
   const more = unpriced.length > MOST_NAMED ? ` and ${unpriced.length - MOST_NAMED} more` : "";

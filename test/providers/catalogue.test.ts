@@ -80,3 +80,27 @@ test("a newer model inherits from its own line, and nothing that would cost the 
     expect((await facts("openai", stranger)).contextWindow).toBeUndefined();
   }
 });
+
+test.each([
+  ["vertex", "gemini-3.8-flash"],
+  ["bedrock", "us.anthropic.claude-sonnet-5-5"],
+  ["azure", "gpt-6.2-sol"],
+  ["vercel", "openai/gpt-6.3-astra"],
+  ["qwen", "qwen4-max"],
+  ["zai", "glm-5.4"],
+  ["kimi", "kimi-k3"],
+  ["minimax", "MiniMax-M4"],
+  ["xai", "grok-4.7"],
+  ["mistral", "mistral-large-latest"],
+  ["huggingface", "openai/gpt-oss-120b"],
+  ["siliconflow", "zai-org/GLM-5.3"],
+])("%s's %s has a window and a price, and a stranger there has neither", async (preset, model) => {
+  const provider = { ...providers.get("router")!, preset } as any;
+  const price = (id: string) => costOf(provider, id, usage, { subscription: false, now: Date.UTC(2026, 11) });
+  expect((await modelFacts(provider, model)).contextWindow).toBeGreaterThan(100_000);
+  expect(await price(model)).toBeGreaterThan(0);
+  expect([(await modelFacts(provider, "unheard-of")).contextWindow, await price("unheard-of")]).toEqual([
+    undefined,
+    undefined,
+  ]);
+});

@@ -164,25 +164,25 @@ mimo-v2.6-flash 1048576 131072 images none,high 0.14/0.28/0.0028/0.14
 mimo-v2.6-pro 1048576 131072 images none,high 0.435/0.87/0.0036/0.435
 mimo-v2.6-pro-ultraspeed 1048576 131072 images none,high 4.35/8.7/0.036/4.35`,
   qwen: `
-deepseek-v4-flash-0731 1000000 384000 text none,low,high,max
-deepseek-v4-pro 1000000 384000 text none,high,max
-deepseek-v4-pro-0813 1000000 384000 text none,low,high,max
-deepseek-v4.1-flash 1000000 384000 images none,low,high,max
-deepseek-v4.1-flash-1017 1000000 384000 images none,low,high,max
-glm-5.1 202752 128000 text none,high,max
-glm-5.2 1000000 131072 text high,max
-glm-5.3 1000000 131072 text low,high,max
-glm-5.4 1048576 131072 images low,high,max
-kimi-k2.6 262144 ? images ?
-kimi-k2.7-code 262144 16384 images ?
-kimi-k3.1-pro 1048576 ? images none,low,medium,high,max
-qwen3.6-flash 1000000 65536 images ?
-qwen3.6-plus 1000000 65536 images ?
-qwen3.7-max 1000000 131072 text ?
-qwen3.7-plus 1000000 65536 images ?
-qwen3.8-flash 1000000 131072 images none,low,medium,xhigh
+deepseek-v4-flash-0731 1000000 384000 text none,low,high,max 0.06/0.18/0.015/0.06
+deepseek-v4-pro 1000000 384000 text none,high,max 0.50207/1.5862/0.23/0.50207
+deepseek-v4-pro-0813 1000000 384000 text none,low,high,max 0.55/2/0.3/0.55
+deepseek-v4.1-flash 1000000 384000 images none,low,high,max 0.05/0.48/0.018/0.05
+deepseek-v4.1-flash-1017 1000000 384000 images none,low,high,max 0.045/0.25/0.0025/0.045
+glm-5.1 202752 128000 text none,high,max 0.9394/2.9524/0.17446/0.9394
+glm-5.2 1000000 131072 text high,max 0.007/5.8/0.006/0.007
+glm-5.3 1000000 131072 text low,high,max 0.0697/1.4/0.0689/0.0697
+glm-5.4 1048576 131072 images low,high,max 1.4/4.4/0.26/1.4
+kimi-k2.6 262144 ? images ? 0.65/3.41/0.15/0.65
+kimi-k2.7-code 262144 16384 images ? 0.63/3.5/0.15/0.63
+kimi-k3.1-pro 1048576 ? images none,low,medium,high,max 0.253/8.1/0.18/0.253
+qwen3.6-flash 1000000 65536 images ? 0.1875/1.125/0.1875/0.234375 256000:0.75/3/0.75/0.9375
+qwen3.6-plus 1000000 65536 images ? 0.325/1.95/0.325/0.40625 256000:1.3/3.9/1.3/1.625
+qwen3.7-max 1000000 131072 text ? 1.475/4.425/0.295/1.84375
+qwen3.7-plus 1000000 65536 images ? 0.2208/0.8808/0.0448/0.2752 256000:0.6608/2.6408/0.1328/0.8256
+qwen3.8-flash 1000000 131072 images none,low,medium,xhigh 0.113/0.382/0.014/0.177
 qwen3.8-max 1000000 131072 images none,low,medium,xhigh
-qwen4-max 1000000 262144 images none,low,high,xhigh`,
+qwen4-max 1000000 262144 images none,low,high,xhigh 1.425/4.275/0.07125/1.78125`,
   groq: `
 openai/gpt-oss-120b 131072 65536 text low,medium,high 0.33/0.71/0.17/0.33
 openai/gpt-oss-20b 131072 65536 text low,medium,high 0.17/0.36/0.09/0.17
@@ -250,6 +250,95 @@ stepfun-ai/step-5-preview 1048576 ? images ?
 thinkingmachines/inkling-2-mini 1048576 65536 text ?
 thinkingmachines/inkling-2-small 1048576 131072 images ?
 z-ai/glm-5.3-flash 1000000 131072 images ?`,
+  huggingface: `
+Amazon-FMR/Ergo 1048576 131072 text low,medium,high,xhigh,max 0.8/2.5/0.03/0.8
+CohereLabs/command-a-plus-05-2026-bf16 192000 64000 images ? 0.3/1.5/0.15/0.3
+LiquidAI/LFM2.5-24B-A2B 128000 ? text ? 0.05/0.7/0.025/0.05
+LiquidAI/LFM3-1.7B 262144 8192 text ? 0.08/0.2/0.02/0.08
+MiniMaxAI/MiniMax-M2.5 65536 ? text ? 0.3/1.2/0.06/0.3
+MiniMaxAI/MiniMax-M2.7 196608 131072 text ? 0.6/1.8/0.6/0.6
+MiniMaxAI/MiniMax-M3 1048576 524288 images ? 0.23/0.96/0.05/0.23
+MiniMaxAI/MiniMax-M3.1-Flash 1048576 524288 images low,medium,high,xhigh,max 0.05/0.12/0.04/0.05
+Qwen/Qwen2.5-72B-Instruct 32768 8192 text - 0.36/0.4/0.36/0.36
+Qwen/Qwen3-14B 40960 32768 text ? 0.12/0.24/0.12/0.12
+Qwen/Qwen3-235B-A22B-Instruct-2507 262144 16384 text - 0.09/0.55/0.09/0.09
+Qwen/Qwen3-30B-A3B 40960 16384 text ? 0.12/0.5/0.12/0.12
+Qwen/Qwen3-30B-A3B-Instruct-2507 262144 16384 text - 0.1/0.3/0.1/0.1
+Qwen/Qwen3-32B 40960 16384 text ? 0.08/0.28/0.08/0.08
+Qwen/Qwen3-Coder-30B-A3B-Instruct 262144 65536 text - 0.15/0.6/0.15/0.15
+Qwen/Qwen3-Coder-480B-A35B-Instruct 262144 65536 text - 0.3/1/0.1/0.3
+Qwen/Qwen3-Coder-Next 262144 65536 text - 0.12/0.8/0.07/0.12
+Qwen/Qwen3-Next-80B-A3B-Instruct 262144 32768 text - 0.09/1.1/0.09/0.09
+Qwen/Qwen3-VL-235B-A22B-Instruct 262144 32768 images - 0.2/0.88/0.11/0.2
+Qwen/Qwen3-VL-30B-A3B-Instruct 262144 32768 images - 0.15/0.6/0.15/0.15
+Qwen/Qwen3-VL-8B-Instruct 262144 32768 images - 0.25/0.75/0.12/0.25
+Qwen/Qwen3.5-27B 262144 65536 images ? 0.26/2.6/0.26/0.26
+Qwen/Qwen3.5-35B-A3B 262144 65536 images ? 0.14/1/0.05/0.14
+Qwen/Qwen3.5-397B-A17B 262144 32768 images none,low,medium,high 0.45/3/0.22/0.45
+Qwen/Qwen3.5-9B 262144 65536 images ? 0.085/0.125/0.0765/0.085
+Qwen/Qwen3.6-27B 262144 65536 images ? 0.32/3.2/0.32/0.32
+Qwen/Qwen3.6-35B-A3B 262144 65536 images ? 0.1/0.89/0.035/0.1
+Qwen/Qwen3.8-2.4T-A95B 1000000 131072 text low,medium,xhigh 2/6/0.25/2
+Qwen/Qwen3.8-27B 1000000 131072 images none,low,medium,xhigh 0.04/1.35/0.018/0.04
+Qwen/Qwen3.8-Flash-Next 262144 131072 images low,medium,xhigh 0.15/0.5/0.03/0.15
+Qwen/Qwen4-35B-A3B 1048576 262144 images none,low,high,xhigh 0.04/0.3/0.04/0.04
+RadixArk/DaisyRose-27B 262144 ? images none,low,medium,xhigh 0.15/1.875/0.0375/0.15
+RekaAI/reka-edge-2603 16384 14745 images - 0.1/0.1/0.1/0.1
+XiaomiMiMo/MiMo-V2.6-Flash-MOPD 1048576 131072 text none,low,medium,high,xhigh 0.5/1/0.05/0.5
+XiaomiMiMo/MiMo-V2.6-Flash-RL 1048576 131072 images none,low,medium,high,xhigh 0.3/0.27/0.02/0.3
+XiaomiMiMo/MiMo-V2.6-Pro-RL 1048576 131072 images none,low,medium,high,xhigh 0.387/0.783/0.00324/0.387
+deepseek-ai/DeepSeek-V3 163840 8192 text - 0.32/0.89/0.32/0.32
+deepseek-ai/DeepSeek-V3.1 163840 8192 text ? 0.25/0.95/0.13/0.25
+deepseek-ai/DeepSeek-V3.2 163840 65536 text ? 0.26/0.38/0.13/0.26
+deepseek-ai/DeepSeek-V4-Flash 1048576 384000 text none,high,xhigh 0.07/0.14/0.014/0.07
+deepseek-ai/DeepSeek-V4-Flash-0731 1048576 384000 text none,low,high,max 0.06/0.18/0.015/0.06
+deepseek-ai/DeepSeek-V4-Flash-Vision-Exp 1048576 384000 images none,low,high,max 0.2156/0.6468/0.00686/0.2156
+deepseek-ai/DeepSeek-V4-Pro 1048576 393216 text none,high,xhigh 0.62375/1.5016/0.22/0.62375
+deepseek-ai/DeepSeek-V4-Pro-0813 1048576 384000 text none,low,high,max 0.55/2/0.3/0.55
+deepseek-ai/DeepSeek-V4.1-Flash 1048576 384000 images none,low,high,max 0.15/0.2/0.02/0.15
+deepseek-ai/DeepSeek-V4.1-Flash-1017 1048576 384000 images none,low,high,max 0.026/0.26/0.0013/0.026
+google/gemma-3-12b-it 131072 ? images - 0.05/0.15/0.05/0.05
+google/gemma-3-27b-it 131072 ? images - 0.08/0.16/0.08/0.08
+google/gemma-4-26B-A4B-it 262144 32768 images ? 0.06164/0.2668/0.03588/0.06164
+google/gemma-4-31B-it 262144 32768 images ? 0.34/0.1/0.1/0.34
+ibm-granite/granite-4.2-8b 131072 117964 text none,low,high 0.06/0.15/0.015/0.06
+inclusionAI/Ling-3.0-flash 131072 32768 text ? 0.06/0.18/0.012/0.06
+inclusionAI/Ling-3.0-flash-VL 131072 32768 images ? 0.06/0.18/0.012/0.06
+inclusionAI/LingSante-3.1-air-VL 131072 32768 images ? 0.12/0.36/0.024/0.12
+meta-llama/Llama-3.1-70B-Instruct 131072 4096 text - 0.72/0.72/0.72/0.72
+meta-llama/Llama-3.1-8B-Instruct 131072 4096 text - 0.02/0.04/0.02/0.02
+meta-llama/Llama-3.3-70B-Instruct 131072 128000 text - 0.1/0.32/0.1/0.1
+meta-llama/Llama-4-Maverick-17B-128E-Instruct 524288 16384 images - 0.35/1/0.17/0.35
+meta-models/Muse-Glimmer-30B 131072 ? images low,medium,high,xhigh 0.25/1.1/0.03/0.25
+meta-models/Muse-Spark-Open-816B-A42B 1048576 131072 images low,medium,high,xhigh 1.25/4.25/0.15/1.25
+mistralai/Mistral-Large-4-1T-A52B 1048576 262144 images low,medium,high 0.7/2.1/0.07/0.7
+moonshotai/Kimi-K2.5 262144 ? images ? 0.6/3/0.6/0.6
+moonshotai/Kimi-K2.6 262144 ? images ? 0.57/2.4/0.114/0.57
+moonshotai/Kimi-K2.7-Code 262144 ? images ? 0.6/3/0.12/0.6
+moonshotai/Kimi-K3 1048576 ? images low,high,max 0.45/3.5/0.3/0.45
+moonshotai/Kimi-K3.1-Pro 1048576 ? images low,high,max 1/5/0.1/1
+nvidia/NVIDIA-Nemotron-3-Nano-30B-A3B-BF16 262144 ? text ? 0.06/0.24/0.012/0.06
+nvidia/NVIDIA-Nemotron-3-Super-120B-A12B-FP8 262144 ? text none,low,medium 0.075/0.4/0.075/0.075
+nvidia/NVIDIA-Nemotron-3-Ultra-550B-A55B-BF16 262144 128000 text none,medium,high 0.3/1.2/0.06/0.3
+nvidia/NVIDIA-Nemotron-3.5-Lightning-30B-A3B-BF16 1048576 262144 text ? 0.025/0.1/0.005/0.025
+nvidia/NVIDIA-Nemotron-3.5-Super-VL-120B-A12B-BF16 1048576 8192 images ? 0.1/0.4/0.08/0.1
+openai/gpt-oss-120b 131072 ? text low,medium,high 0.03/0.15/0.015/0.03
+openai/gpt-oss-20b 131072 ? text low,medium,high 0.03/0.13/0.03/0.03
+openai/gpt-oss-safeguard-20b 131072 ? text low,medium,high 0.07/0.2/0.07/0.07
+reflection/Beam-1.0-501B-A23B 1048576 131072 text low,medium,high,xhigh,max 0.25/1/0.05/0.25
+tencent/Hy4 1048576 65536 images none,high 0.834/2.501/0.042/0.834
+tencent/Hy4-flash 1048576 65536 images none,high 0.035/0.1405/0.0015/0.035
+thinkingmachines/Inkling 1048576 ? images none,minimal,low,medium,high,max 1.2/5/0.27/1.2
+thinkingmachines/Inkling-2-Mini 1048576 65536 images none,minimal,low,medium,high,max 0.06/0.24/0.012/0.06
+thinkingmachines/Inkling-2-Small 1048576 262144 images minimal,low,medium,high,max 0.15/0.5/0.03/0.15
+thinkingmachines/Inkling-Small 524288 ? images none,minimal,low,medium,high,max 0.45/1.2/0.1/0.45
+zai-org/GLM-4.6 202752 131072 text ? 0.5/2/0.1/0.5
+zai-org/GLM-4.7 202752 131072 text ? 0.4/1.75/0.08/0.4
+zai-org/GLM-4.7-Flash 131072 128000 text ? 0.0605/0.4/0.0605/0.0605
+zai-org/GLM-5 202752 131072 text ? 1/3.2/1/1
+zai-org/GLM-5.2 1048576 131072 text none,high,xhigh 0.5625/1.8/0.105/0.5625
+zai-org/GLM-5.3 1048576 131072 text low,high,max 0.0698/1.32/0.0698/0.0698
+zai-org/GLM-5.3-Flash 1048576 131072 images low,high,max 0.0356/0.0784/0.03/0.0356`,
   opencode: `
 amazon-ergo-1.0 1048576 131072 text low,medium,high,xhigh,max 1.1/3.3/0.033/1.375
 big-pickle 200000 32000 text ?

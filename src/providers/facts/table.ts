@@ -32,6 +32,7 @@ const MAKERS = [
   "minimax",
   "mistral",
   "xiaomi",
+  "qwen",
 ];
 
 const parsed = new Map<string, readonly Row[]>();
