@@ -60,7 +60,7 @@ describe.runIf(process.env.THROUGHLINE_TEST_FULL || process.env.npm_lifecycle_ev
         expect(text, raw).toBe("Hello from the package.");
       }
       expect(signedFor(vendors.requests.at(-1))).toBe("eu-west-1 bedrock");
-      expect(await (await fetch(`${baseUrl}/dashboard/`)).text()).toContain("<script");
+      expect(await (await fetch(baseUrl)).text()).toContain("<script");
     }
 
     test("takes under 80 MB on disk", () => {
