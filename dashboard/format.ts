@@ -29,7 +29,7 @@ export const cacheHitsOf = (usage: Usage) => ratio(usage.cacheRead, inputTokens(
 export const dotted = (...parts: (string | number | false | null | undefined)[]) => parts.filter(Boolean).join(" · ");
 
 export function bytes(size: number): string {
-  return size < 1e6 ? `${Math.ceil(size / 1e3)} kB` : `${(size / 1e6).toFixed(1)} MB`;
+  return size < 1e6 ? `${Math.ceil(size / 1e3)} kB` : `${(size / 1e6).toFixed(size < 1e7 ? 1 : 0)} MB`;
 }
 
 export function duration(ms: number): string {

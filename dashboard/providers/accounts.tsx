@@ -21,6 +21,7 @@ export function accountLabel(providers: readonly Provider[], used: { provider?: 
   const accounts = providers.find(({ name }) => name === used.provider)?.accounts ?? [];
   const place = accounts.findIndex(({ id }) => id === used.account);
   const account = accounts[place];
+  if (used.account === "none") return t.providers.credentials.none;
   if (account === undefined) return (used.account ?? "").slice(0, 12);
   return account.kind === "key" ? t.providers.key(place + 1) : account.label;
 }

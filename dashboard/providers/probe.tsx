@@ -83,7 +83,7 @@ function Report({ target, works, cost: amount, checks, learnt }: ProbeReport) {
   return (
     <>
       <p class={`padded ruled name verdict ${works ? "" : "strip"}`}>
-        {(works ? t.probe.works : t.probe.fails)(target)} {t.usage.cost}: {cost({ cost: amount, unpriced: 0 })}
+        {(works ? t.probe.works : t.probe.fails)(target)} {t.probe.cost(cost({ cost: amount, unpriced: 0 }))}
       </p>
       <Table rows={checks} columns={COLUMNS} keyOf={({ name }) => name} />
       {learnt.length > 0 && <p class="footnote">{t.probe.learnt(learnt.join("; "))}</p>}

@@ -179,6 +179,8 @@ export const en = {
       daily_cap: "daily cap reached",
       model_not_found: "unknown model",
       model_not_allowed: "not allowed",
+      waiting: "told to wait",
+      wait_too_long: "limit outlasts the wait",
     } as Partial<Record<string, string>>,
     skipped: "skipped",
     rerouted: "target skipped",
@@ -543,6 +545,7 @@ export const en = {
     },
     outcomes: { passed: "passed", failed: "failed", skipped: "skipped" },
     learnt: (repairs: string) => `Learnt: ${repairs}.`,
+    cost: (amount: string) => `Cost: ${amount}.`,
   },
   rules: {
     title: "Project rules",

@@ -151,7 +151,13 @@ export const zh: typeof en = {
     gone: "没有这个轮次的记录。记录会随会话一起删除，最多保留 30 天。",
     told: (message) => `网关拒绝了此请求，并告知客户端：${message}`,
     refused: "被网关拒绝",
-    refusals: { daily_cap: "已达每日上限", model_not_found: "未知模型", model_not_allowed: "不被允许" },
+    refusals: {
+      daily_cap: "已达每日上限",
+      model_not_found: "未知模型",
+      model_not_allowed: "不被允许",
+      waiting: "已告知等待",
+      wait_too_long: "限额超出等待时长",
+    },
     skipped: "已跳过",
     rerouted: "跳过了目标",
     inPlace: "代替被跳过的目标",
@@ -510,6 +516,7 @@ export const zh: typeof en = {
     },
     outcomes: { passed: "通过", failed: "失败", skipped: "已跳过" },
     learnt: (repairs) => `已习得：${repairs}。`,
+    cost: (amount) => `费用：${amount}。`,
   },
   rules: {
     title: "项目规则",

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { inputTokens } from "../../src/conversation/events.ts";
 import { isUnpriced } from "../../src/observe/tally.ts";
 import type { AttemptRecord, DecisionRecord, SkippedTarget, TurnRecord } from "../../src/store/records/turn.ts";
@@ -6,6 +7,9 @@ import { Badge } from "../components/notices.tsx";
 import { dayAndClock, dollars, dotted, duration, whole } from "../format.ts";
 import { accountLabel, type ProviderList } from "../providers/accounts.tsx";
 import { t } from "../text/index.ts";
+import { NotCaptured, useCapture } from "./difference.tsx";
+
+const LONGEST_REFUSAL = 1_000;
 
 export function Attempts({ turn }: { turn: TurnRecord }) {
   const providers = useResource<ProviderList>("providers").data?.providers ?? [];
@@ -23,10 +27,20 @@ export function Attempts({ turn }: { turn: TurnRecord }) {
           afterSkip={skipped.length > 0}
           account={accountLabel(providers, attempt)}
           running={outcome === "running" && index === attempts.length - 1 && attempt.failure === undefined}
-        />
+        >
+          {attempt.status !== undefined && outcome !== "running" && <Refusal id={turn.id} index={index} />}
+        </Attempt>
       ))}
     </ol>
   );
+}
+
+/** The provider's own words. A record holds none, since they may quote the conversation, but a capture does. */
+function Refusal({ id, index }: { id: string; index: number }) {
+  const { data, error } = useCapture(id);
+  const body = data?.attempts[index]?.reply?.body;
+  if (error?.code === "not_found") return <NotCaptured />;
+  return body ? <pre>{body.length > LONGEST_REFUSAL ? `${body.slice(0, LONGEST_REFUSAL)}…` : body}</pre> : null;
 }
 
 function Skipped({ target, reason, until }: SkippedTarget) {
@@ -41,7 +55,13 @@ function Skipped({ target, reason, until }: SkippedTarget) {
   );
 }
 
-function Attempt(props: { attempt: AttemptRecord; account: string; afterSkip: boolean; running: boolean }) {
+function Attempt(props: {
+  attempt: AttemptRecord;
+  account: string;
+  afterSkip: boolean;
+  running: boolean;
+  children: ComponentChildren;
+}) {
   const { attempt, account, afterSkip, running } = props;
   const { usage, failure, status, cost, decisions, losses, repairs = [] } = attempt;
   const figures = [
@@ -63,6 +83,7 @@ function Attempt(props: { attempt: AttemptRecord; account: string; afterSkip: bo
         )}
       </div>
       <p class="muted">{dotted(...figures)}</p>
+      {props.children}
       <ul class="decisions">
         {repairs.map((repair) => (
           <li key={repair}>

@@ -88,6 +88,47 @@ describeInChromium("the dashboard's lists", () => {
     expect(await phone.evaluate("document.documentElement.scrollWidth")).toBe(360);
   });
 
+  test("a refusal shows in the provider's words, its repair becomes a lesson, and a model can be probed", async () => {
+    const { sim, gateway, open, json } = await world(() => ({ capture: { enabled: true } }));
+    const message = "Unsupported parameter: 'top_p' is not supported with this model.";
+    sim.reply({ fault: { type: "raw", status: 400, body: { error: { message } } } });
+    await gateway.post("/v1/responses", { model: "openai/new-model", input: "Hello.", top_p: 0.5 });
+
+    const page = await open();
+    await go(page, "Turns");
+    await page.getByText("repaired").click();
+    await see(page, message);
+    await see(page, "leave out top_p");
+
+    await go(page, "Providers");
+    await page.getByRole("row", { name: "leave out top_p" }).getByRole("button", { name: "Forget" }).click();
+    await save(page, "Forget");
+    expect((await json("lessons")).lessons).toEqual([]);
+
+    const sent = sim.requests.length;
+    await page.getByLabel("Model to probe").fill("openai/gpt-5");
+    await page.keyboard.press("Enter");
+    await see(page, /Likely cost: \$/);
+    expect(sim.requests).toHaveLength(sent);
+    await button(page, "Run the probe").click();
+    await page.getByRole("row", { name: /^text passed/ }).waitFor();
+  });
+
+  test("a thread that waits for a limit says until when, and why", async () => {
+    const { sim, gateway, open } = await world(() => ({ limits: { waitMs: 8 * 3_600_000 } }));
+    for (const key of ["key-a", "key-b"]) sim.exhaust(key, 3_600);
+    const tools = [{ type: "function", name: "shell", parameters: { type: "object" } }];
+    const body = { model: "openai/gpt-5", input: "Work all night.", tools };
+    const reply = await gateway.post("/v1/responses", body, { "x-throughline-thread": "night" });
+    expect(await reply.text()).toContain("Waiting for");
+
+    const page = await open();
+    const waiting = page.getByRole("region", { name: "Waiting threads" });
+    await waiting.getByText(/Waiting until \d\d:\d\d, when openai\/gpt-5 reopens/).waitFor();
+    await waiting.getByRole("link", { name: "Work all night." }).click();
+    await page.getByText("waiting", { exact: true }).waitFor();
+  });
+
   test("ending a provider's cooldown leaves those of its accounts", async () => {
     const { sim, gateway, open, ask, json } = await world();
     await ask("a", "openai/gpt-5");

@@ -13,7 +13,7 @@ import { startDemoProviders } from "./providers.ts";
 import { STORIES } from "./stories.ts";
 
 /** How many hours ago each story of the past was played, so that the charts have something to show at once. */
-const PAST = [23, 22, 21, 19, 18, 16, 14, 13, 12, 11, 9, 8, 7, 5, 4, 2, 0.03, 0.02];
+const PAST = [23, 22, 21, 19, 18, 16, 14, 13, 12, 11, 9, 8, 7, 5, 4, 2, 0.03, 0.02, 0.01];
 const LIVE_STORIES = 200;
 const PAUSE_MS = 6_000;
 

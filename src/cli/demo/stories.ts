@@ -161,7 +161,7 @@ export const STORIES: readonly Story[] = [
       },
     ],
   },
-  // The next two are last, so that the cooldown is still there when the dashboard opens.
+  // The past ends soon after the next two, so that the cooldown is still there when the dashboard opens.
   {
     project: SHOP,
     runs: [
