@@ -9,7 +9,7 @@ import { clientsFolder, createSandbox, type Sandbox } from "./process.ts";
 export const hasTmux = spawnSync("tmux", ["-V"]).status === 0;
 
 /** A real client's interactive mode, on a tmux server of its own. */
-export function openTerminal({ home, work }: Sandbox, env: Record<string, string>) {
+export function openTerminal({ home, work }: Pick<Sandbox, "home" | "work">, env: Record<string, string>) {
   // Each start gets a new server, since the last may still be on its way out.
   let starts = 0;
   const tmux = (...args: string[]) =>
@@ -17,9 +17,10 @@ export function openTerminal({ home, work }: Sandbox, env: Record<string, string
       env: { PATH: process.env.PATH, HOME: home, ...env },
       encoding: "utf8",
     }).stdout;
-  const screen = () => tmux("capture-pane", "-p");
+  const screen = () => tmux("capture-pane", "-p", "-J");
   const shows = (text: string | RegExp) => expect.poll(screen, { timeout: 50_000, interval: 200 }).toMatch(text);
   return {
+    screen,
     shows,
     start(command: string, ...args: string[]) {
       const path = resolve(clientsFolder, "node_modules", ".bin", command);
