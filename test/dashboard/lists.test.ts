@@ -116,7 +116,8 @@ describeInChromium("the dashboard's lists", () => {
 
   test("a thread that waits for a limit says until when, and why", async () => {
     const { sim, gateway, open } = await world(() => ({ limits: { waitMs: 8 * 3_600_000 } }));
-    for (const key of ["key-a", "key-b"]) sim.exhaust(key, 3_600);
+    const limit = { fault: { type: "rate_limit", retryAfterSeconds: 3_600 } } as const;
+    sim.reply(limit, limit);
     const tools = [{ type: "function", name: "shell", parameters: { type: "object" } }];
     const body = { model: "openai/gpt-5", input: "Work all night.", tools };
     const reply = await gateway.post("/v1/responses", body, { "x-throughline-thread": "night" });
