@@ -32,6 +32,7 @@ export async function modelFacts(
     contextWindow: own.contextWindow ?? told.contextWindow ?? windowOf(provider, id, listed),
     maxOutputTokens: own.maxOutputTokens ?? told.maxOutputTokens ?? listed.maxOutputTokens,
     images: own.images ?? told.images ?? listed.images,
+    configuredImages: own.images,
     reasoning: told.reasoning ?? listed.reasoning,
   };
 }

@@ -56,6 +56,8 @@ export interface ModelFacts {
   readonly maxOutputTokens?: number;
   /** Where this is unknown, the quirks of the provider and model decide. */
   readonly images?: boolean;
+  /** `images`, if the user has set it. */
+  readonly configuredImages?: boolean;
   readonly reasoning?: boolean;
   /** The efforts that it takes, lowest first. Empty if it does not reason, and absent if they are not known. */
   readonly efforts?: readonly Effort[];

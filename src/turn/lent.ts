@@ -16,9 +16,9 @@ import type { TurnRequest } from "./request.ts";
 // Where a turn borrows what its model lacks. Each job's own work is in model/lent/.
 
 /** The items with their images described, if the target cannot see and the user has named a model that can. */
-export function seenBy({ codec }: Target, items: readonly Item[], context: TurnContext) {
+export function seenBy(target: Target, items: readonly Item[], context: TurnContext) {
   const { config, store, transaction, lend, input, calls } = context;
-  if (codec.capabilities.images || !hasRoute(config, "vision")) return undefined;
+  if (!hasRoute(config, "vision") || calls.mending.codecFor(target).capabilities.images) return undefined;
   const thread = { ...transaction.key, epoch: transaction.state.record.epoch };
   return withDescriptions(items, { store, thread, lend, headers: input.caller.headers, signal: calls.signal });
 }
@@ -32,7 +32,7 @@ export async function answerSearch(
   const job = await lend("search");
   if (job === undefined) return callModel(plan, build, reply, calls);
   const buildIfAble = (target: Target) => {
-    requireAbility(target, "webSearch");
+    requireAbility(target, "webSearch", calls);
     return build(target);
   };
   try {

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { served } from "../routing/world.ts";
 import { agentScript, callTo } from "../support/agent-scripts.ts";
 import { clientProtocols } from "../support/agents.ts";
 import { PIXEL } from "../support/pixel.ts";
@@ -51,6 +52,21 @@ test("a model that sees gets the image, and a blind one is never asked to descri
   await world.agent(BARE).run(["Look.", { image: PIXEL }]);
   expect(bare.requests).toHaveLength(1);
   expect(sent(bare)).toContain("was left out here");
+});
+
+test("a model that has learnt to see gets images in a new thread, and a thread under way keeps its notices", async () => {
+  const { bare } = await world.lend({});
+  const configure = (models) =>
+    world.configure({ providers: { bare: served(bare, { preset: "deepseek", apiKey: "key-a", models }) } });
+  bare.script = () => "A button.";
+  await configure({ "deepseek-flash": { images: false } });
+  const old = world.agent("bare/deepseek-flash");
+  await old.run(["Look.", { image: PIXEL }]);
+  await configure(undefined);
+  await old.run("Well?");
+  expect(sent(bare)).toContain("was left out here");
+  await world.agent("bare/deepseek-flash").run(["Look.", { image: PIXEL }]);
+  expect(sent(bare)).toContain(PIXEL);
 });
 
 test("descriptions go with their thread", async () => {

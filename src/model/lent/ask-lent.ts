@@ -5,7 +5,7 @@ import { IDENTITY_HEADERS } from "../../providers/credentials.ts";
 import type { Target } from "../../providers/target.ts";
 import type { Headers } from "../../wire/headers.ts";
 import { type Answer, askModel } from "../ask.ts";
-import { Unsuitable } from "../call.ts";
+import { type CallOptions, Unsuitable } from "../call.ts";
 import type { JobCall } from "../jobs.ts";
 
 const LACKS = { webSearch: "cannot search the web", images: "cannot read images" };
@@ -18,9 +18,9 @@ export interface Terms {
   readonly headers: Headers;
 }
 
-export function requireAbility({ codec, issuer }: Target, needs: Terms["needs"]): void {
-  if (needs === undefined || codec.capabilities[needs]) return;
-  throw new Unsuitable({ kind: "invalid_request", message: `${nameOf(issuer)} ${LACKS[needs]}.` });
+export function requireAbility(target: Target, needs: Terms["needs"], { mending }: CallOptions): void {
+  if (needs === undefined || mending.codecFor(target).capabilities[needs]) return;
+  throw new Unsuitable({ kind: "invalid_request", message: `${nameOf(target.issuer)} ${LACKS[needs]}.` });
 }
 
 /** Asks the model that the user has named for a job. Running out of time ends this call, and not the turn. */
@@ -30,7 +30,7 @@ export async function askLent({ plan, calls }: JobCall, request: ModelRequest, t
   const timer = setTimeout(() => deadline.abort(late), terms.timeoutMs);
   const login = Object.fromEntries(IDENTITY_HEADERS.map((name) => [name, terms.headers[name]]));
   const requestFor = (target: Target) => {
-    requireAbility(target, terms.needs);
+    requireAbility(target, terms.needs, calls);
     return request;
   };
   try {

@@ -59,6 +59,7 @@ const mendSchema = z.discriminatedUnion("type", [
   // Ids are of letters and digits. Without `exact`, any that is short enough and holds only `[\w-]` stays.
   kind("ids", { length: z.int().min(6).max(64), exact: z.literal(true).optional() }),
   kind("media", {}),
+  kind("images", {}),
   kind("arguments", {}),
   kind("empty", { rule: keysOf(EMPTY_RULES) }),
   kind("missing_reasoning", {}),
@@ -124,6 +125,8 @@ export function describeMend(mend: Mend): string {
       return `rename call ids to ${mend.exact ? "" : "at most "}${mend.length} letters and digits`;
     case "media":
       return "label media by their bytes";
+    case "images":
+      return "send images in place of notices";
     case "arguments":
       return "wrap past arguments that are not JSON";
     case "empty":

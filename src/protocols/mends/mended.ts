@@ -72,6 +72,7 @@ function create(codec: UpstreamCodec, given: readonly Mend[]): UpstreamCodec {
     ...codec,
     capabilities: {
       ...capabilities,
+      images: capabilities.images || mends.some((mend) => mend.type === "images"),
       prefill: capabilities.prefill && !mends.some((mend) => mend.type === "roles" && mend.rule === "user_last"),
       takesUnknownReasoning: mends.some((mend) => mend.type === "verbatim"),
     },

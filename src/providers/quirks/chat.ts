@@ -203,6 +203,7 @@ export function chatUpstreamFor({ preset, official, model }: QuirkQuery): Upstre
   if (server && model.efforts && LISTED_EFFORTS.includes(server)) {
     quirks = { ...quirks, efforts: listedEfforts(model.efforts, quirks.efforts) };
   }
-  const images = model.images ?? quirks.images;
+  // Where a server's models used to be blind, a mend gives them sight, so that only new threads change.
+  const images = model.configuredImages ?? (quirks.images && model.images !== false);
   return createChatUpstream({ ...quirks, images, model: model.id, maxOutputTokens: model.maxOutputTokens });
 }

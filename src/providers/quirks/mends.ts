@@ -111,6 +111,12 @@ export const MEND_ROWS: MendRow[] = [
 
   // "Thinking mode does not support this tool_choice"
   { model: /^deepseek-(?!chat|r1|v[23]|coder)/, mends: [{ type: "forced_tool", by: "thinking" }] },
+  // A thread that began before DeepSeek's models could see has notices in its prefix, and keeps them.
+  {
+    servers: ["deepseek"],
+    when: ({ model }) => model.images === true && model.configuredImages === undefined,
+    mends: [{ type: "images" }],
+  },
   { protocols: ["responses"], model: /^deepseek-/, mends: [{ type: "roles", rule: "calls_last" }] },
 
   {
