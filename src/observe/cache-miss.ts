@@ -3,6 +3,7 @@ import { nameOf } from "../conversation/issuer.ts";
 import type { TurnDetails } from "../model/open-record.ts";
 import type { ThreadKey } from "../store/records/threads.ts";
 import type { CacheMiss, TurnRecord } from "../store/records/turn.ts";
+import { parseJson } from "../wire/unknown.ts";
 import { ITEM_KINDS, ITEM_WIDTH, printRequest, type RequestPrint } from "./cache-print.ts";
 
 /** Anthropic and OpenAI cache no shorter prompt. */
@@ -62,17 +63,18 @@ export async function explainMisses(store: Prints, visits: readonly CacheVisit[]
   const idOf = ({ tenant, thread }: ThreadKey) => JSON.stringify([tenant, thread]);
   const stored =
     visits.length === 0 ? [] : await store.readCachePrints(visits.map(({ tenant, thread }) => ({ tenant, thread })));
-  const prints = new Map<string, CachePrint>(stored.map((row) => [idOf(row), JSON.parse(row.print)]));
+  const prints = new Map(stored.map((row) => [idOf(row), parseJson(row.print) as CachePrint | undefined]));
   const turns: TurnRecord[] = [];
   for (const visit of visits) {
     const before = prints.get(idOf(visit));
     // Of two turns that overlap, the one that began first could not build on the other.
     const follows = before === undefined || before.at <= visit.print.at;
-    const cacheMiss = before && follows ? await explainMiss(before, visit) : undefined;
+    // A print that cannot be read must not hold up the records.
+    const cacheMiss = before && follows ? await explainMiss(before, visit).catch(() => undefined) : undefined;
     turns.push(cacheMiss ? { ...visit.turn, cacheMiss } : visit.turn);
     if (follows && visit.turn.purpose === "turn") prints.set(idOf(visit), printAfter(before, visit));
   }
-  const latest = new Map([...prints.values()].map((print) => [print.turn, print]));
+  const latest = new Map([...prints.values()].map((print) => [print?.turn, print]));
   return turns.map((turn) => ({ turn, print: JSON.stringify(latest.get(turn.id)) as string | undefined }));
 }
 

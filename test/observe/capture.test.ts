@@ -1,4 +1,6 @@
 import { expect, test, vi } from "vitest";
+import { markChanges } from "../../src/observe/capture/compare.ts";
+import { passagesOf } from "../../src/observe/capture/passages.ts";
 import { prune } from "../../src/server/pruning.ts";
 import { bearer, closing, errorOf, keyOf } from "../server/rig.ts";
 import { createAgent } from "../support/agents.ts";
@@ -92,6 +94,23 @@ test("names what differs from the turn before, with its bytes", async () => {
     { section: "tools", name: "ls", after: expect.stringContaining("New.") },
     { section: "tools", name: "read", before: expect.any(String) },
     { section: "history", position: 0, before: '"One."', after: '"Uno."' },
+  ]);
+});
+
+test("marks what a repair changed, beside the settings that the gateway added", () => {
+  const passages = (body: object) => passagesOf(JSON.stringify(body));
+  const tool = (parameters: object) => ({ type: "function", function: { name: "ls", parameters } });
+  const asked = passages({ temperature: 1, tools: [tool({})], messages: [{ role: "user", content: "Hi." }] });
+  const sent = passages({
+    stream: true,
+    store: false,
+    tools: [tool({ type: "object" })],
+    messages: [{ role: "user", content: "Hi." }],
+  });
+  expect(markChanges(asked, sent, asked).filter(({ mark }) => mark)).toMatchObject([
+    { name: "temperature", mark: "stripped" },
+    { name: "store", mark: "added" },
+    { name: "ls", mark: "repaired", before: "{}", text: '{"type":"object"}' },
   ]);
 });
 

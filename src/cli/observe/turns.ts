@@ -136,7 +136,7 @@ function describeAttempt(attempt: AttemptRecord, index: number): string[] {
   const price = isUnpriced(attempt) ? "cost unknown" : cost !== undefined && formatCost({ cost, unpriced: 0 });
   const details = [
     joined(failure ?? "ok", status && `HTTP ${status}`, formatDuration(attempt.durationMs), price),
-    ...(usage ? [describeUsage(usage)] : []),
+    ...(usage ? [describeUsage(usage, attempt.estimated)] : []),
     ...attempt.decisions.map(describeDecision),
     ...(attempt.repairs ?? []).map((repair) => `Repair: ${repair}`),
     ...attempt.losses.map((loss) => `Not carried: ${loss}`),
@@ -145,8 +145,12 @@ function describeAttempt(attempt: AttemptRecord, index: number): string[] {
   return ["", oneLine(title), ...details.map((line) => `   ${oneLine(line)}`)];
 }
 
-function describeUsage(usage: Usage): string {
-  return `${inputTokens(usage)} tokens in (${usage.cacheRead} from the cache), ${usage.output} out`;
+function describeUsage(usage: Usage, estimated: AttemptRecord["estimated"]): string {
+  const input =
+    estimated === "all"
+      ? `about ${inputTokens(usage)} tokens in`
+      : `${inputTokens(usage)} tokens in (${usage.cacheRead} from the cache)`;
+  return `${input}, ${estimated ? "about " : ""}${usage.output} out`;
 }
 
 function describeDecision({ kind, count, issuedBy, action, reason }: DecisionRecord): string {

@@ -1,6 +1,6 @@
 import type { Change, Difference, Passage } from "../../store/records/capture.ts";
 import { digest } from "../../wire/digest.ts";
-import type { Read } from "./passages.ts";
+import { type Read, SECTIONS } from "./passages.ts";
 
 /** A passage before and after. One that is new has no `before`, and one that has gone no `after`. */
 type Pair = { readonly before?: Read; readonly after?: Read };
@@ -81,11 +81,18 @@ export function differenceBetween(
   return { kept: end - changes.length, appended: pairs.length - end, changes };
 }
 
+type Identity = (read: Read) => string;
+
+function align(earlier: readonly Read[], later: readonly Read[], identity: Identity): Pair[] {
+  const of = (reads: readonly Read[], section: string) => reads.filter((read) => read.section === section);
+  return SECTIONS.flatMap((section) => alignSection(of(earlier, section), of(later, section), identity));
+}
+
 /**
  * Walks both lists together. Where they differ it skips the shorter way to the next match, so it takes linear time
  * however much has changed, which a minimal diff of two long histories does not.
  */
-function align(earlier: readonly Read[], later: readonly Read[], identity: (read: Read) => string): Pair[] {
+function alignSection(earlier: readonly Read[], later: readonly Read[], identity: Identity): Pair[] {
   const [old, fresh] = [new Cursor(earlier, identity), new Cursor(later, identity)];
   const pairs: Pair[] = [];
   while (old.current !== undefined || fresh.current !== undefined) {
@@ -113,7 +120,7 @@ class Cursor {
   readonly #ahead = new Map<string, number[]>();
   #at = 0;
 
-  constructor(reads: readonly Read[], identity: (read: Read) => string) {
+  constructor(reads: readonly Read[], identity: Identity) {
     this.#reads = reads;
     // Digests, since V8 hashes a long string by its length alone.
     this.#ids = reads.map((read) => digest(identity(read)));

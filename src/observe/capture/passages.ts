@@ -13,13 +13,15 @@ export type Read = Passage & { readonly json: string };
 
 type Content = Pick<Read, "kind" | "text" | "json" | "name" | "role">;
 
+/** In the order in which a provider builds its prompt, after the settings. */
+export const SECTIONS = ["settings", "tools", "instructions", "history"] as const;
+
 const INSTRUCTIONS = new Set(["system", "instructions", "systemInstruction"]);
 const ROLES: Readonly<Record<string, Passage["role"]>> = {
   ...{ system: "system", developer: "system", user: "user" },
   ...{ assistant: "assistant", model: "assistant", tool: "tool" },
 };
 
-/** In the order in which a provider builds its prompt, after the settings. */
 export function passagesOf(body: string): Read[] {
   const members = Object.entries(asFields(parseJson(body)) ?? {});
   const all = members.flatMap(([name, value]): Read[] => {
@@ -34,8 +36,7 @@ export function passagesOf(body: string): Read[] {
     if (HISTORY_MEMBERS.has(name)) return historyOf(Array.isArray(value) ? value : [{ role: "user", content: value }]);
     return [{ section: "settings", kind: "setting", name, text: JSON.stringify(value), json: JSON.stringify(value) }];
   });
-  const sections = ["settings", "tools", "instructions", "history"];
-  return all.sort((a, b) => sections.indexOf(a.section) - sections.indexOf(b.section));
+  return all.sort((a, b) => SECTIONS.indexOf(a.section) - SECTIONS.indexOf(b.section));
 }
 
 function toolsIn(value: unknown): Read[] {
