@@ -1,11 +1,13 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { inTurn } from "../../src/server/body/queue.ts";
+import { BodyQueue } from "../../src/server/body/queue.ts";
 
 test("large bodies are read two at a time, and neither a small one nor a stalled one is a reason to wait long", async () => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
+  const queue = new BodyQueue();
   const reading = new Map<string, () => void>();
-  const read = (name: string, bytes = 4e6) => inTurn(bytes, () => new Promise<void>((end) => reading.set(name, end)));
+  const read = (name: string, bytes = 4e6) =>
+    queue.run(bytes, () => new Promise<void>((end) => reading.set(name, end)));
   const begun = () => [...reading.keys()].join(" ");
 
   const all = [read("a"), read("b"), read("c"), read("d"), read("e"), read("small", 100)];
