@@ -2,9 +2,10 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { type Launch, splitLaunch } from "../config/launch.ts";
 import { mintToken } from "../conversation/tokens.ts";
 import type { Identity } from "./access/access.ts";
+import type { Route } from "./exchange.ts";
 import { forStranger, reportFailure } from "./failures.ts";
 import { encodePlainFailure, respond } from "./reply.ts";
-import { ROUTES, type Route } from "./routes.ts";
+import { ROUTES } from "./routes.ts";
 import type { Services } from "./services.ts";
 
 export function pathOf({ url = "/" }: IncomingMessage): string {

@@ -3,8 +3,9 @@ import { FailureError, type FailureKind, failureOf } from "../conversation/failu
 import { mintToken } from "../conversation/tokens.ts";
 import { Unsuitable } from "../model/call.ts";
 import { EMBEDDED_CHARACTERS, type Embedder, embed, embedderFor, embeddersOf } from "../model/embed.ts";
-import type { Source } from "../model/jobs.ts";
-import type { Services } from "./services.ts";
+import type { Jobs, Source } from "../model/jobs.ts";
+import type { Observer } from "../observe/observer.ts";
+import type { Store } from "../store/store.ts";
 
 const LOOK_EVERY_MS = 5_000;
 /** New messages are found by their ids. This catches one that committed late, and a key whose limits have changed. */
@@ -19,7 +20,13 @@ const REFUSED = new Float32Array(0);
 /** Failures that one text may have caused. llama.cpp answers 500 to a text that is too long. */
 const MAY_BE_THE_TEXT: readonly FailureKind[] = ["invalid_request", "too_large", "context_overflow", "provider_error"];
 
-type Parts = Pick<Services, "store" | "current" | "jobs" | "observer" | "now">;
+interface Parts {
+  readonly store: Store;
+  readonly jobs: Jobs;
+  readonly observer: Pick<Observer, "log">;
+  current(): { readonly config: Config };
+  now(): number;
+}
 
 /** A thread with messages that its embedder has yet to see. */
 interface Backlog {

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import type { ClientCodec } from "../protocols/codec.ts";
 import type { Identity } from "./access/access.ts";
 import type { Services } from "./services.ts";
 
@@ -12,3 +13,14 @@ export interface Exchange {
   /** Without the query, and still percent-encoded. */
   readonly path: string;
 }
+
+export type Route = {
+  readonly method: "GET" | "POST" | "DELETE" | "*";
+  readonly path: string | RegExp;
+  /** Whose form its errors take. */
+  readonly codec?: ClientCodec;
+} & (
+  | { readonly open?: undefined; serve(exchange: Exchange): Promise<void> }
+  /** Needs no credential. A `probe` may also come under any host name, as a load balancer's does. */
+  | { readonly open: "probe" | "page"; serve(exchange: Omit<Exchange, "caller">): Promise<void> }
+);

@@ -25,10 +25,3 @@ export interface Gateway {
   /** Refuses new turns, lets running ones finish, and releases everything. With `force`, they are cancelled. */
   close(options?: { readonly force?: boolean }): Promise<void>;
 }
-
-/** Starts a gateway, and resolves once it listens. It handles no signals: that is left to its host. */
-export async function createGateway(options: GatewayOptions = {}): Promise<Gateway> {
-  const { startNode } = await import("./node.ts");
-  const { url, close } = await startNode(options);
-  return { url, close };
-}

@@ -6,9 +6,8 @@ import { type RelayedPath, relay } from "../turn/relay.ts";
 import { Json } from "../wire/json.ts";
 import { admitted } from "./admission.ts";
 import { readChunks, withJoined } from "./body/read.ts";
-import type { Exchange } from "./exchange.ts";
+import type { Exchange, Route } from "./exchange.ts";
 import { respond } from "./reply.ts";
-import type { Route } from "./routes.ts";
 
 /** What Codex calls on its base URL besides `/responses`. Each takes JSON and answers with JSON. */
 const RELAYED_PATHS: readonly RelayedPath[] = [

@@ -7,22 +7,11 @@ import { messagesClient } from "../protocols/messages/client.ts";
 import { compactClient, responsesClient } from "../protocols/responses/client.ts";
 import { modelsBody } from "../routing/model-list.ts";
 import { DASHBOARD_PATHS, serveDashboard, serveSignIn } from "./dashboard/routes.ts";
-import type { Exchange } from "./exchange.ts";
+import type { Exchange, Route } from "./exchange.ts";
 import { serveTokenCount, serveTurn } from "./inference.ts";
 import { RELAY_ROUTES } from "./relays.ts";
 import { respond, respondJson } from "./reply.ts";
 import { compactResponse, createResponse, deleteStoredResponse, getStoredResponse } from "./responses/routes.ts";
-
-export type Route = {
-  readonly method: "GET" | "POST" | "DELETE" | "*";
-  readonly path: string | RegExp;
-  /** Whose form its errors take. */
-  readonly codec?: ClientCodec;
-} & (
-  | { readonly open?: undefined; serve(exchange: Exchange): Promise<void> }
-  /** Needs no credential. A `probe` may also come under any host name, as a load balancer's does. */
-  | { readonly open: "probe" | "page"; serve(exchange: Omit<Exchange, "caller">): Promise<void> }
-);
 
 function post(path: string, codec: ClientCodec, serve: (exchange: Exchange, codec: ClientCodec) => Promise<void>) {
   return { method: "POST", path, codec, serve: (exchange) => serve(exchange, codec) } as const satisfies Route;

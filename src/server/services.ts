@@ -13,9 +13,6 @@ import type { Capacity } from "./capacity.ts";
 import type { SignInCodes } from "./dashboard/sign-in-codes.ts";
 import type { Embedding } from "./embedding.ts";
 
-/** The tenant of every request that comes without a client key. */
-export const DEFAULT_TENANT = "default";
-
 /** The parts of one gateway, which every route is given. */
 export interface Services {
   readonly home: Home;

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { BoundedMap } from "./bounded-map.ts";
 import { canonical, digest, parsed } from "./json.ts";
-import type { Output } from "./protocol.ts";
+import type { Output } from "./output.ts";
 import type { Tally } from "./tally.ts";
 import type { Entry, Issued, SeenCall } from "./types.ts";
 

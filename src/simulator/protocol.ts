@@ -1,9 +1,10 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { Issuer, ReplyState } from "./issuer.ts";
 import type { Json } from "./json.ts";
+import type { Output } from "./output.ts";
 import type { Rules } from "./rules.ts";
 import type { Tally } from "./tally.ts";
-import type { Entry, FailureKind, Prompt, SimulatorOptions, Stop, Tool, Usage } from "./types.ts";
+import type { Entry, FailureKind, Prompt, SimulatorOptions, Stop, Usage } from "./types.ts";
 import type { Segment } from "./usage.ts";
 
 /** What one running simulator lends to its protocol. */
@@ -40,11 +41,7 @@ export class Refusal extends Error {
   }
 }
 
-export type Output =
-  | { type: "reasoning"; text: string; redacted: boolean }
-  | { type: "text"; text: string }
-  | { type: "call"; id: string; name: string; namespace?: string; tool?: Tool; args: string }
-  | { type: "search"; query: string };
+export type { Output };
 
 export type CallOutput = Extract<Output, { type: "call" }>;
 

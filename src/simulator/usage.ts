@@ -1,6 +1,6 @@
 import { BoundedMap } from "./bounded-map.ts";
 import { digest } from "./json.ts";
-import type { Output } from "./protocol.ts";
+import type { Output } from "./output.ts";
 import type { Prompt, Usage } from "./types.ts";
 
 /** A stretch of the prompt. The cache can end only where a segment does. */

@@ -2,7 +2,7 @@ import { searchReport, statsReport } from "../../memory/reports.ts";
 import { eraseTraces, findTraces } from "../../memory/traces.ts";
 import { forget, type Selection, select } from "../../memory/upkeep.ts";
 import { embedderFor } from "../../model/embed.ts";
-import { DEFAULT_TENANT } from "../../server/services.ts";
+import { DEFAULT_TENANT } from "../../server/access/tenant.ts";
 import { memoryRow } from "../../store/records/memory.ts";
 import { noteRow } from "../../store/records/notes.ts";
 import type { Store } from "../../store/store.ts";

@@ -5,7 +5,7 @@ import { getSystemErrorMap } from "node:util";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { formatArchive, parseArchives } from "../../continuity/archive.ts";
 import { mintToken } from "../../conversation/tokens.ts";
-import { DEFAULT_TENANT } from "../../server/services.ts";
+import { DEFAULT_TENANT } from "../../server/access/tenant.ts";
 import { drain } from "../../store/pacing.ts";
 import type { ThreadKey } from "../../store/records/threads.ts";
 import type { Store } from "../../store/store.ts";

@@ -5,10 +5,10 @@ import type { ClientKey } from "../../store/records/keys.ts";
 import type { Store } from "../../store/store.ts";
 import type { Caller } from "../../turn/ports.ts";
 import type { Headers } from "../../wire/headers.ts";
-import { DEFAULT_TENANT } from "../services.ts";
 import { splitCredentials } from "./credentials.ts";
 import { keyDigest } from "./keys.ts";
 import { checkHost, checkOrigin } from "./origin.ts";
+import { DEFAULT_TENANT } from "./tenant.ts";
 
 export interface Identity extends Caller {
   /** `local` is a program on this machine, while there are no client keys. */

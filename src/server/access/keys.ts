@@ -1,7 +1,7 @@
 import { hash, randomBytes } from "node:crypto";
 import type { ClientKey } from "../../store/records/keys.ts";
 import type { Store } from "../../store/store.ts";
-import { DEFAULT_TENANT } from "../services.ts";
+import { DEFAULT_TENANT } from "./tenant.ts";
 
 /** Tells a key of ours from a client's own login, so that even a mistyped one is never forwarded. */
 export const KEY_PREFIX = "tlk_";

@@ -1,5 +1,6 @@
 import { Hono } from "hono";
-import { DEFAULT_TENANT, type Services } from "../services.ts";
+import { DEFAULT_TENANT } from "../access/tenant.ts";
+import type { Services } from "../services.ts";
 import type { ApiEnv } from "./env.ts";
 
 /** What every page of the dashboard needs to know. */

@@ -2,7 +2,7 @@ import type { Context } from "hono";
 import type { z } from "zod";
 import { FailureError, invalidRequest } from "../../conversation/failure.ts";
 import { Json } from "../../wire/json.ts";
-import { DEFAULT_TENANT } from "../services.ts";
+import { DEFAULT_TENANT } from "../access/tenant.ts";
 import type { ApiEnv } from "./env.ts";
 
 /** The request's JSON body. Throws an `invalid_request` failure that names the field at fault. */

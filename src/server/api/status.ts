@@ -4,7 +4,8 @@ import { VERSION } from "../../config/home.ts";
 import { type ThreadView, threadView } from "../../inbox/thread-views.ts";
 import type { ThreadRecord } from "../../store/records/threads.ts";
 import type { TurnRecord } from "../../store/records/turn.ts";
-import { DEFAULT_TENANT, type Services } from "../services.ts";
+import { DEFAULT_TENANT } from "../access/tenant.ts";
+import type { Services } from "../services.ts";
 import type { ApiEnv } from "./env.ts";
 import { readQuery } from "./input.ts";
 
