@@ -129,7 +129,7 @@ function holdsSecret(json: string): boolean {
   return found;
 }
 
-/** Signed bytes cannot be edited, so those with a secret in them are left out. */
+/** An item's original bytes may be signed and cannot be redacted, so they are left out if they hold a secret. */
 function redacted(json: string): unknown {
   return JSON.parse(json, (field, value) => {
     if (typeof value === "string")
@@ -165,7 +165,7 @@ export function parseArchives(text: string): ThreadArchive[] {
     if (open.missing > 0) throw new Error(`Line ${open.number}: its thread lacks ${open.missing} of its lines.`);
   };
   text.split(/\r\n?|\n/).forEach((raw, index) => {
-    // Trimming also takes the BOM of each file that went into this one.
+    // Trimming also removes a byte-order mark in the middle, where several exports were joined into one file.
     if (raw.trim() === "") return;
     const line = parseLine(raw.trim(), index + 1);
     const archive = archives.at(-1);

@@ -48,7 +48,7 @@ export class Decisions {
     return joined([...this.#included.map(({ sent }) => sent), this.#sent]);
   }
 
-  /** Takes in those on the next section of the history. */
+  /** Adds the decisions that were made on the next section of the history. */
   include(section: Decisions): void {
     this.#included.push(section);
     for (const key of section.toWithhold) this.toWithhold.push(key);
@@ -93,7 +93,7 @@ export class Decisions {
     return protocol === this.recipient.issuer.protocol ? "unknown_origin" : "other_provider";
   }
 
-  /** A retention switch may be turned on later, and a later reply may come to follow reasoning that had none. */
+  /** Whether the reason to strip a value may end: a retention switch may be turned on, or a reply may follow lone reasoning. */
   #isRevocable({ kind }: Value, reason: DecisionReason): boolean {
     if (reason === "no_successor") return true;
     return (
@@ -115,8 +115,9 @@ export class Decisions {
 }
 
 /**
- * The keys of all that a provider may have meant by its refusal. There is only one resend, and a provider names only the
- * first value that fails, so the named one takes along those that are like it and those that were sent on trust.
+ * The keys of the values that may have caused a refusal. A provider names only the first value that fails, and the request
+ * is resent only once. So the suspects are the named value, the others of its kind and issuer, and all that were sent
+ * without proof that the provider can read them.
  */
 export function suspectsOf(sent: readonly SentValue[], named: Item | undefined): string[] {
   const culprit = named && sent.find((value) => value.item === named);

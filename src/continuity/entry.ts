@@ -36,7 +36,7 @@ const issuers = new LRUCache<string, Issuer>({ max: 1_000, memoMethod: (json) =>
 
 export function rowOf(key: string, { issuer, item, ...rest }: Entry): LedgerRow {
   const { provider, protocol, destination, model, account, signer } = issuer;
-  // Reasoning goes back from its wire, which holds the seal and the text already.
+  // Reasoning is always sent from its original bytes, so its seal and text need not be stored a second time.
   const kept = item?.type === "reasoning" ? { ...item, text: [], seal: item.seal && "in wire" } : item;
   const state = JSON.stringify({ ...rest, item: kept && storeItem(kept) } satisfies StoredState);
   return {

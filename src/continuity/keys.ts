@@ -78,7 +78,7 @@ export class Keying {
   #call: string;
   #prompt: string;
 
-  /** Goes on from where `earlier` has got to, and leaves that as it is. */
+  /** Continues after the items that `earlier` has seen, without changing `earlier`. */
   constructor(earlier?: Keying) {
     this.#calls = new LayeredMap(earlier ? earlier.#calls : undefined);
     this.#occurrences = new LayeredMap(earlier ? earlier.#occurrences : undefined);
@@ -132,7 +132,7 @@ export class Keying {
   }
 }
 
-/** Known by its first user message. A compaction gives a history another. */
+/** The key of a history's first user message. It changes when the history is compacted. */
 export const openingOf = ({ keys }: History): string | undefined => keys.find((key) => key.startsWith("u:"));
 
 interface KeyedSection {

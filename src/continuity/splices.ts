@@ -44,9 +44,9 @@ export function spliceOf({ items, ...row }: SpliceRow): Splice {
 /** How a thread's splices relate to the history of one request. */
 export interface Fit {
   readonly holding: Splice[];
-  /** Those that the history builds on for the first time. */
+  /** The ids of the splices whose reply is in the history for the first time. */
   readonly confirmed: string[];
-  /** Those whose reply never reached the client. */
+  /** The ids of the splices whose reply never reached the client. */
   readonly undelivered: string[];
 }
 
@@ -70,7 +70,8 @@ export function fitSplices(history: History, splices: readonly Splice[]): Fit {
       if (!isConfirmed && answered) fit.confirmed.push(splice.id);
     } else if (!isConfirmed && splice.origin !== null && positions.has(splice.origin)) {
       const next = itemAfter(splice.origin);
-      // A message behind a tool's result proves nothing: it may have been there when the reply was asked for.
+      // A new message where the reply should be means that the user rewound. But after a tool's result, that message may
+      // have been part of the very request that the splice went into.
       const isResult = history.items[positions.get(splice.origin) ?? -1]?.type === "tool_result";
       const rewound = splice.state === "delivered" && !isResult && next !== undefined && !isFromModel(next);
       if (!rewound) fit.undelivered.push(splice.id);
@@ -96,7 +97,7 @@ const positionsOf = memoize(({ keys }: History): ReadonlyMap<string, number> => 
   return positions;
 });
 
-/** Splices at one place go in in their order. One whose anchor is gone is left out. */
+/** Several splices at one place keep their order. A splice whose anchor is no longer in the history is left out. */
 export function applySplices(history: History, splices: readonly Splice[]): History {
   if (splices.length === 0) return history;
   const positions = positionsOf(history);

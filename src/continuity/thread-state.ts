@@ -10,8 +10,9 @@ const BYTES_PER_KEY = 300;
 const NOTHING_WITHHELD: ReadonlyMap<string, WithheldRow["reason"]> = new Map();
 
 /**
- * Null for a key that the ledger does not have. Such a map only ever gains keys: for any other change it is replaced, so
- * a running turn keeps the entries that it found, and what was worked out from a map holds for as long as it is in use.
+ * The ledger entries that have been looked up, with null for a key that the ledger does not have. A map gains keys, but an
+ * answer in it never changes: the whole map is replaced instead. So a running turn keeps the entries that it found, and a
+ * replay can be remembered under the map that it read.
  */
 export type Entries = Map<string, Entry | null>;
 
@@ -46,7 +47,7 @@ export class ThreadState {
     return this.#withheld.get(scope) ?? NOTHING_WITHHELD;
   }
 
-  /** Takes a snapshot of the same epoch. It has state if the store has changed in a way that this copy has not seen. */
+  /** Catches up with a snapshot of the same epoch. The snapshot has `state` only if this copy is behind the store. */
   refresh({ record, state }: ThreadSnapshot): void {
     if (record.revision < this.record.revision) return;
     this.record = record;
@@ -62,14 +63,15 @@ export class ThreadState {
     for (const row of rows) {
       if (row.usedAt < now - DAY_MS) this.stale.add(row.key);
       if (entries.has(row.key)) continue;
-      // Several other threads were issued this key. Their issuer says whom to keep the value from, and no more.
+      // No thread means that several other threads were issued this key. The issuer still tells who must not get the
+      // value, but the stored state could be any of those threads', and is not used.
       this.#keep(entries, row.thread === null ? { ...row, state: null } : row, row.thread === this.record.id);
     }
     for (const key of keys) if (!entries.has(key)) entries.set(key, null);
     this.size += keys.length * BYTES_PER_KEY;
   }
 
-  /** Takes a commit of this process. If another came in between, the revision stays behind, and the next turn reads. */
+  /** Applies a commit that this process made. If another came in between, the revision is left behind, so the next turn reloads. */
   committed(changes: Changes, revision: number): void {
     if (changes.entries.some(({ key }) => this.entries.has(key))) this.entries = new Map(this.entries);
     for (const row of changes.entries) this.#keep(this.entries, row, true);
@@ -86,7 +88,7 @@ export class ThreadState {
       ];
       for (const { items } of added) this.size += items.length * 2;
     }
-    // The store may have cut from a recall round what was forgotten while it ran.
+    // A recall round is reloaded too: the store may have cut memories from it that were forgotten while it ran.
     const isNext =
       revision === this.record.revision + 1 &&
       !added.some(({ kind, memoryIds }) => kind === "recall" || memoryIds?.length);

@@ -20,7 +20,7 @@ import { Transaction } from "./transaction.ts";
 
 const CACHE_THREADS = 2048;
 const CACHE_BYTES = 96 * 1024 * 1024;
-/** On a thread that others change faster than this, a request goes without the inbox. */
+/** A request that loses the race for its thread's inbox this many times goes on without the steering in it. */
 const TAKEOVER_TRIES = 5;
 
 type Filed = Pick<ThreadRecord, "project" | "keyId">;
@@ -47,10 +47,10 @@ export interface Arrival {
 
 /** The inbox as a request found it. */
 interface Inbox {
-  /** The request's name in the store. */
+  /** Marks the inbox entries that this request has taken, so that no other request delivers them. */
   readonly holder: string;
   readonly pending: readonly InboxEntry[];
-  /** All of the thread's. They may be newer than `pending`, and show one of those entries to be adopted. */
+  /** All the thread's splices. They may have been read after `pending`, and show that one of its entries is delivered. */
   readonly splices: readonly Splice[];
 }
 
@@ -99,7 +99,8 @@ export class Threads {
     const snapshot = await this.#refile(arrival, key, await this.#enter(arrival, key, history, run, inheritance));
     const unknown = (await search)?.unknown ?? [];
     const found = this.#remember(key, snapshot);
-    // The search came before the snapshot, so it holds only if nothing has been committed to the thread.
+    // `findOrigin` ran before the snapshot was taken. The keys that it missed are surely still unknown only if nothing
+    // has been committed to the thread.
     if (found.record.revision === 0) found.learn(found.entries, unknown, [], this.#now());
     const { state, fit, inbox } = await this.#takeInbox(arrival, key, history, found, snapshot.pending);
 
@@ -125,7 +126,7 @@ export class Threads {
     let fit = fitSplices(history, state.splices);
     let isDue = client.hints.purpose !== "side" && (pending.length > 0 || fit.undelivered.length > 0);
     for (let tries = 0; isDue && tries < TAKEOVER_TRIES; tries++) {
-      // The client may have asked again by now, and the reply that it got would look lost from here.
+      // A client that has left may have asked again and got a reply. This older history would make that reply look lost.
       signal.throwIfAborted();
       const takeover = { ...key, holder, undelivered: fit.undelivered, known: state.known };
       const { taken, snapshot } = await this.#store.takeInbox(takeover);
@@ -140,7 +141,7 @@ export class Threads {
 
   #cached({ tenant, thread }: ThreadKey): ThreadState | undefined {
     const state = this.#states.get(`${tenant}\n${thread}`);
-    // Looking entries up afresh once a day is what puts off their expiry.
+    // A state is dropped after a day, so that its ledger entries are looked up again, which puts off their expiry.
     return state !== undefined && state.loadedAt > this.#now() - DAY_MS ? state : undefined;
   }
 

@@ -40,7 +40,7 @@ interface Relayed {
   readonly frame?: Frame;
 }
 
-/** Its `item` is as far as it is known: no text yet, but a call has its name. */
+/** Opens an item. `item` holds what is known so far: a call has its name, but a message has no text yet. */
 export interface ItemStart extends Relayed {
   readonly type: "item_start";
   /** Tells apart the items that are open at one time. Writers number the client's items themselves. */

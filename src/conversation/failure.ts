@@ -12,7 +12,7 @@ export type FailureKind =
   | "state_refused"
   | "unauthenticated"
   | "forbidden"
-  /** Passes by itself, soon. */
+  /** A limit that lifts by itself, soon. */
   | "rate_limited"
   /** A plan's limit or a balance is used up. */
   | "quota_exhausted"

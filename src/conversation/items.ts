@@ -12,7 +12,7 @@ export interface Wire {
   readonly protocol: Protocol;
   /** The item's own value: a Responses item, a Messages block, a Chat call. */
   readonly json: RawJson;
-  /** The message that held the item, where one message holds several. It is reused while all its items are. */
+  /** The message that held the item, if one holds several. It is sent as it came, as long as none of its items changes. */
   readonly entry?: WireEntry;
 }
 

@@ -87,9 +87,9 @@ export interface ClientRequest {
   readonly stream: boolean;
   readonly hints: ThreadHints;
   readonly request: ModelRequest;
-  /** Fields that only a target of the client's protocol can take, by name. Elsewhere they are recorded as lost. */
+  /** Fields that only a target of the client's protocol can take, by name. For other targets they are recorded as lost. */
   readonly untranslated: readonly string[];
-  /** Those of them without which the answer would be wrong. Elsewhere the request is refused. */
+  /** The untranslated fields that the answer depends on. A target of another protocol is refused if there are any. */
   readonly essential: readonly string[];
   readonly review?: Review;
   /** Set if the provider is to hold the conversation. `after` is the id of the reply that this request goes on from. */

@@ -21,12 +21,12 @@ export function writeBody(body: WritableObject): Buffer | Pieces {
   return { length, [Symbol.iterator]: () => bytesOf([...parts, rest]) };
 }
 
-/** Not a closure: V8 gives each generator function a shape in the old generation, which would keep the history alive. */
+/** At the top level on purpose: V8 keeps a generator that is made inside a function, and with it the history, for longer. */
 function* bytesOf(parts: readonly (Buffer | Section)[]): Generator<Buffer> {
   for (const part of parts) yield part instanceof Section ? part.bytes() : part;
 }
 
-/** Entries of a history, each after a comma.  */
+/** Some entries of a history, each after a comma. They are written once to learn their length, and again if need be. */
 class Section {
   readonly length: number;
   readonly #entries: readonly Writable[];
@@ -55,7 +55,7 @@ class Section {
 const sectionsOf = sectionPass(anywhere, (entries: readonly Writable[]) => new Section(entries));
 
 class BodyWriter extends Writer {
-  /** All that comes before what `finish` will give. */
+  /** The body up to the end of its history. `finish` gives the rest. */
   readonly parts: (Buffer | Section)[] = [];
 
   protected override elements(elements: readonly Writable[]): void {

@@ -3,12 +3,12 @@ import { Json, missing } from "./json.ts";
 import { OPEN_ARRAY, OPEN_OBJECT, Scanner, type Tape } from "./json-scan.ts";
 import { LIMITS, tooMany, tooManyEntries } from "./limits.ts";
 
-/** New entries share a block of memory up to this size. Any one of them keeps it all alive. */
+/** New entries are copied into shared blocks. A block lives as long as any of its entries, so it is kept this small. */
 const BLOCK_BYTES = 32 * 1024;
 
 /** A request's body: its history, entry by entry, and its other members. */
 export class Body {
-  /** In their order, null ones too. The history is among them only if it is not an array. */
+  /** The top-level members in their order, null ones too. The history is left out, unless it is not an array. */
   readonly members: ReadonlyMap<string, Json>;
   /** Undefined if the history is absent or not an array. */
   readonly history: readonly Json[] | undefined;
@@ -73,7 +73,7 @@ function readMember(scanner: Scanner, key: string): Json {
   return new Json(copyOf(scanner.bytes, start, scanner.position), scanner.takeTape(), key);
 }
 
-/** New entries that are neighbours share one block and one tape. */
+/** Reuses each entry of `earlier` that is still in its place. A run of new entries shares one block and one tape. */
 function readHistory(scanner: Scanner, path: string, earlier: readonly Json[]): Json[] {
   const entries: Json[] = [];
   const list = { path };
@@ -102,7 +102,7 @@ function readHistory(scanner: Scanner, path: string, earlier: readonly Json[]): 
 }
 
 function skipKnown(scanner: Scanner, known: Json | undefined): Json | undefined {
-  // A number has no closing byte: 10 starts with all of 1.
+  // A number has no closing byte, so the known `1` would match the start of a new `10`.
   if (known === undefined || known.kind === "number") return undefined;
   scanner.peek();
   const end = scanner.position + known.size;
@@ -113,12 +113,12 @@ function skipKnown(scanner: Scanner, known: Json | undefined): Json | undefined 
   return known;
 }
 
-/** No number in a tape is greater than its own length or that of its bytes. */
+/** A tape holds only positions in itself and in its bytes, so for a short one 16 bits a number are enough. */
 function compacted(tape: readonly number[], bytes: number): Tape {
   return Math.max(tape.length, bytes) <= 0xffff ? new Uint16Array(tape) : new Uint32Array(tape);
 }
 
-/** A buffer from Node's pool would keep others' leavings alive. */
+/** Not from Node's pool of small buffers: one that lasts would keep the pool's whole block alive. */
 function copyOf(bytes: Buffer, start: number, end: number): Buffer {
   const copy = Buffer.allocUnsafeSlow(end - start);
   bytes.copy(copy, 0, start, end);

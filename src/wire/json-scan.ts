@@ -25,7 +25,7 @@ const HEX = byteSet("0123456789abcdefABCDEF");
 const IN_SCALAR = byteSet("0123456789+-.Eabcdefghijklmnopqrstuvwxyz");
 const SCALAR = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
 
-/** A longer tape is not kept for the next scanner. */
+/** The shared tape is thrown away once it has grown past this, so that one huge body does not hold memory for good. */
 const MAX_SPARE_SLOTS = 64 * 1024;
 /** All scanners write here, so a tape must be taken before another is started. */
 const slots: number[] = [];
@@ -189,8 +189,9 @@ function skipPlain(words: DataView, start: number, end: number): number {
 }
 
 /**
- * Sets the top bit of a word's lowest such byte, and perhaps of higher ones. Taking n from a byte borrows that bit if the
- * byte is less than n. The first flip puts the quote right after the control characters, and the second zeroes a backslash.
+ * Tests four bytes at once for a quote, a backslash or a control character. The top bit of the first such byte is set in
+ * the result, and later bytes may be flagged falsely. It works because subtracting n from a byte below n sets its top bit.
+ * One XOR moves the quote next to the control characters, so one subtraction finds both. The other makes a backslash zero.
  */
 function specialIn(word: number): number {
   return (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080;

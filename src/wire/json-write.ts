@@ -1,7 +1,7 @@
 import { EncodedText, RawJson } from "../conversation/text.ts";
 import { Json } from "./json.ts";
 
-/** A small value that is JSON already. The caller vouches for that. Unlike bytes, it needs no buffer of its own to last. */
+/** A small value that is valid JSON already. It is a string because a `RawJson` that is kept needs a buffer of its own. */
 export class JsonText {
   readonly json: string;
 
@@ -34,14 +34,14 @@ export function patchJson(object: RawJson, changes: WritableObject): RawJson {
   return new RawJson(writer.finish());
 }
 
-/** Text that is its own JSON once it is quoted. */
+/** Printable ASCII that needs no escapes. */
 const PLAIN = /^[ !#-[\]-~]*$/;
 const NOT_ASCII = /[\x80-\uffff]/;
 
 export class Writer {
-  /** All that is not copied. It is ASCII, so that its length is its size. */
+  /** The output without the values that are copied as bytes. It is all ASCII, so its length is its size in bytes. */
   #text = "";
-  /** What is copied, and how much of the text comes before each. */
+  /** The values that are copied as bytes. `#cuts` has the place in `#text` where each belongs. */
   #copies: RawJson[] = [];
   #cuts: number[] = [];
   #copiedBytes = 0;
@@ -78,7 +78,7 @@ export class Writer {
   /** What has been written since the last call. */
   finish(): Buffer {
     const bytes = Buffer.allocUnsafe(this.length);
-    // The text goes in at the end, and each stretch of it moves up to its place.
+    // `#text` is written to the buffer's end in one call. Each stretch of it is then moved forward, between the copies.
     const textStart = this.#copiedBytes;
     bytes.write(this.#text, textStart, "latin1");
     let at = 0;

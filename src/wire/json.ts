@@ -7,7 +7,7 @@ export type JsonKind = "object" | "array" | "string" | "number" | "boolean" | "n
 
 type Parent = { readonly path: string };
 
-/** Shorter strings are cheaper to decode than to track. */
+/** A shorter string is decoded at once: an `EncodedText` for it would cost more than it saves. */
 const LONG_TEXT = 96;
 
 /**
@@ -144,7 +144,7 @@ export class Json extends RawJson {
     return JSON.parse(this.toString());
   }
 
-  /** The bytes alone, without the view's hold on its parents. */
+  /** The value's bytes. Keep these and not the view, which would keep its parents alive too. */
   raw(): RawJson {
     return new RawJson(this.bytes, this.start, this.end);
   }

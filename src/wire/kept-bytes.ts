@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 
-/** Of all threads together. */
+/** The most that is kept, for all threads together. */
 const MAX_BYTES = 16 * 1024 * 1024;
 const IDLE_MS = 15 * 60_000;
 
@@ -27,7 +27,10 @@ export class KeptBytes {
     return bytes;
   }
 
-  /** Only bytes that have been idle for longer make way. Threads that take turns would otherwise evict each other's. */
+  /**
+   * Evicts only entries that have gone unused for longer than this one. Under plain LRU, threads that take turns and do
+   * not all fit would each evict the next one's bytes, and none would ever find its own.
+   */
   #findsRoom(length: number): boolean {
     let room = MAX_BYTES - kept.calculatedSize;
     for (const [other, bytes] of kept.rentries() as Iterable<[KeptBytes, Buffer]>) {
