@@ -23,6 +23,8 @@ export interface PresetRow {
   readonly also?: BaseUrls;
   /** Present if each model speaks only one protocol: that of its first match here, or else `type`. */
   readonly modelTypes?: readonly (readonly [RegExp, ProviderType])[];
+  /** What a Responses client gets, where that endpoint refuses Codex's namespaced and custom tools. */
+  readonly forCodex?: ProviderType;
   /** The variable in which the vendor's own tools look for a key. */
   readonly keyVariable?: string;
   /** Whether a config may leave the key out. */
@@ -192,6 +194,7 @@ const ROWS = {
     ...chatApi("xAI Grok", "https://api.x.ai/v1", "XAI_API_KEY"),
     type: "openai",
     also: { chat: "https://api.x.ai/v1" },
+    forCodex: "chat",
   },
   "opencode-zen": {
     ...chatApi("opencode Zen", "https://opencode.ai/zen/v1", "OPENCODE_API_KEY"),

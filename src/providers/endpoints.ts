@@ -1,4 +1,4 @@
-import type { ProviderType } from "../config/presets.ts";
+import { PRESETS, type ProviderType } from "../config/presets.ts";
 import type { ProviderConfig } from "../config/schema.ts";
 import type { ClientProtocol } from "../conversation/items.ts";
 
@@ -9,8 +9,10 @@ const OWN_TYPE: Record<ClientProtocol, ProviderType> = { responses: "openai", me
  * the model's only protocol if it has one, else the client's own, since nothing is then lost in translation.
  */
 export function endpointOf(provider: ProviderConfig, model: string, client?: ClientProtocol): ProviderConfig {
-  const { models, modelTypes, baseUrls } = provider;
-  const offered = modelTypes ? modelTypes.find(([pattern]) => pattern.test(model))?.[1] : client && OWN_TYPE[client];
+  const { preset, models, modelTypes, baseUrls } = provider;
+  const forCodex = preset && client === "responses" ? PRESETS[preset].forCodex : undefined;
+  const own = forCodex ?? (client && OWN_TYPE[client]);
+  const offered = modelTypes ? modelTypes.find(([pattern]) => pattern.test(model))?.[1] : own;
   const type = models.get(model)?.type ?? offered ?? provider.type;
   const baseUrl = baseUrls[type];
   return type === provider.type || baseUrl === undefined ? provider : { ...provider, type, baseUrl };

@@ -35,6 +35,11 @@ test("a client gets its own protocol, unless the config fixes one for the provid
   expect(reach({ preset }, "responses")).toBe("openai https://api.z.ai/api/v1");
   expect(reach({ preset }, undefined)).toBe("chat https://api.z.ai/api/coding/paas/v4");
   expect(reach({ preset: "minimax" }, "responses")).toBe("anthropic https://api.minimax.io/anthropic");
+  expect(["responses", "messages"].map((client) => reach({ preset: "xai" }, client).split(" ")[0])).toEqual([
+    "chat",
+    "openai",
+  ]);
+  expect(reach({ preset: "xai", type: "openai" }, "responses")).toBe("openai https://api.x.ai/v1");
 
   expect(reach({ preset, type: "anthropic" }, "chat")).toBe("anthropic https://api.z.ai/api/anthropic");
   expect(reach({ preset, baseUrl: "http://proxy/v1" }, "messages")).toBe("chat http://proxy/v1");

@@ -55,7 +55,8 @@ function expectedRoute({ preset, type, path }, client) {
   if (type) return { type, path };
   const row = PRESETS[preset];
   const urls = { [row.type]: row.baseUrl, ...row.also };
-  const spoken = OWN_TYPE[client] in urls ? OWN_TYPE[client] : row.type;
+  const own = (client === "responses" && row.forCodex) || OWN_TYPE[client];
+  const spoken = own in urls ? own : row.type;
   return { type: spoken, path: urls[spoken].replace(/^https?:\//, "") + ENDINGS[spoken] };
 }
 
