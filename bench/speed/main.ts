@@ -7,6 +7,7 @@ import { table } from "./figures.ts";
 import { startOpencodex } from "./opencodex.ts";
 import { builds, peaks } from "./parts/builds.ts";
 import { cost } from "./parts/cost.ts";
+import { features } from "./parts/features.ts";
 import { memory } from "./parts/memory.ts";
 import { overhead } from "./parts/overhead.ts";
 import { soak } from "./parts/soak.ts";
@@ -16,7 +17,7 @@ import { type Findings, progress, type Run } from "./run.ts";
 import { freePort, type Subject, startThroughline, startUpstream } from "./subject.ts";
 import { nameOf, WORKLOADS } from "./workload.ts";
 
-const PARTS = [cost, start, memory, overhead, soak];
+const PARTS = [cost, start, memory, overhead, features, soak];
 const COMPARISONS = [builds, peaks];
 const LEGEND =
   "CPU is in milliseconds per turn. A wait is the time added before the first text delta, in milliseconds: " +
@@ -64,6 +65,7 @@ const program = new Command("npm run bench --")
   .option("--against <folder>", "compare with another built checkout of Throughline; may be repeated", checkouts)
   .option("--opencodex <folder>", "start and measure the opencodex that is installed there", path)
   .option("--peer <url>", "measure a gateway that is running already", (url) => url.replace(/\/(v1\/?)?$/, ""))
+  .option("--peer-name <name>", "what to call it", "peer")
   .option("--peer-pid <pid>", "its process", positive)
   .option("--upstream-port <port>", "where its providers point", positive)
   .option("--chart <file>", "draw CPU against history size, as SVG", path)
@@ -78,7 +80,13 @@ if (options.peer && options.opencodex) program.error("Give --peer or --opencodex
 
 function peerOf(upstream: Subject): Run["startPeer"] {
   if (options.opencodex) return () => startOpencodex(options.opencodex, upstream);
-  const running = { name: "peer", url: options.peer, pid: options.peerPid, isPeer: true, stop: async () => {} };
+  const running = {
+    name: options.peerName,
+    url: options.peer,
+    pid: options.peerPid,
+    isPeer: true,
+    stop: async () => {},
+  };
   return options.peer && (async () => running);
 }
 
@@ -117,7 +125,7 @@ try {
       measured,
       met ? "met" : met === false ? "**missed**" : "",
     ]);
-  console.log(table("targets", ["on every route", "target", "measured", ""], rows));
+  console.log(table("targets", ["what", "target", "measured", ""], rows));
   progress("done");
   process.exit(0);
 } catch (error) {

@@ -107,18 +107,20 @@ export interface GatewaySetup {
   readonly checkout?: string;
   readonly home?: string;
   readonly recall?: boolean;
+  /** More keys for its config. */
+  readonly config?: object;
   /** Options for Node, such as `--cpu-prof`. */
   readonly nodeOptions?: readonly string[];
 }
 
-/** `throughline serve` as users run it: nothing but the providers, and perhaps recall, is configured. */
+/** `throughline serve` as users run it: by default, nothing but the providers is configured. */
 export async function startThroughline(upstream: Subject, setup: GatewaySetup = {}): Promise<Subject> {
   const { checkout = built("../../.."), home = throwawayHome(), recall = false, nodeOptions = [] } = setup;
   const providers = PROVIDERS.map(({ name, path }) => [
     name,
     { type: name, baseUrl: upstream.url + path, apiKey: MADE_UP_KEY, native: name === "chatgpt" || undefined },
   ]);
-  const config = { providers: Object.fromEntries(providers), memory: { enabled: recall } };
+  const config = { providers: Object.fromEntries(providers), memory: { enabled: recall }, ...setup.config };
   writeFileSync(join(home, "config.json"), JSON.stringify(config));
   const port = await freePort();
   const command = [process.execPath, ...nodeOptions, join(checkout, "dist/cli/main.js"), "serve", "--port", `${port}`];

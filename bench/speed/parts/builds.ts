@@ -1,6 +1,6 @@
 // This build beside other builds of Throughline, such as the last release, or this one without some optimization.
 import { basename } from "node:path";
-import { atMost, figure, table } from "../figures.ts";
+import { atMost, figure, mean, table } from "../figures.ts";
 import { type Findings, progress, type Run } from "../run.ts";
 import type { Subject } from "../subject.ts";
 import { laneOf } from "../thread.ts";
@@ -15,7 +15,6 @@ const TOLERANCE = 1.15;
 type Row = readonly [name: string, figures: readonly number[]];
 
 const checkoutsOf = (run: Run) => [undefined, ...run.against];
-const mean = (values: readonly number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;
 
 /** CPU per turn for each workload, as the mean over the routes. */
 export async function builds(run: Run): Promise<Findings> {

@@ -1,6 +1,6 @@
 import { drawChart } from "../chart.ts";
 import { compare, type Effort, warmUp, warmUpPaced } from "../compare.ts";
-import { atMost, figure, median, percentile, table } from "../figures.ts";
+import { atMost, figure, mean, median, percentile, table } from "../figures.ts";
 import { plainRoute, type Route } from "../routes.ts";
 import { type Findings, progress, type Run, type Verdict } from "../run.ts";
 import { type Subject, startFloor } from "../subject.ts";
@@ -91,22 +91,42 @@ function added({ direct }: Row, sample: Sample | undefined, share = 0.5): number
   return percentile(sample?.firstDeltaMs ?? [], share) - median(direct.firstDeltaMs);
 }
 
+/** Against a peer, all the routes on which it answered rightly count together. Against the floors, each counts alone. */
 function verdictsOn(results: ReadonlyMap<string, Row[]>, peer: string): Verdict[] {
-  const ratios = (workload: string, of: (row: Row) => number) => results.get(workload)?.map(of) ?? [];
-  const toParse = (row: Row) => cpu(row.own) / cpu(row.parse);
-  const toPeer = (row: Row) => added(row, row.own) / added(row, row.peer);
+  const served = (workload: string) => results.get(workload)?.filter((row) => cpu(row.peer) > 0) ?? [];
+  function toPeer(subject: string, limit: number, rows: readonly Row[], ms: (side: "own" | "peer") => number): Verdict {
+    const verdict = atMost(subject, limit, `× ${peer}`, [ms("own") / ms("peer")]);
+    const detail = ` (${figure(ms("own"))} against ${figure(ms("peer"))} ms, ${rows.length} routes)`;
+    return rows.length === 0 ? verdict : { ...verdict, measured: verdict.measured + detail };
+  }
+  const cpuToPeer = (subject: string, limit: number, rows: readonly Row[]) =>
+    toPeer(subject, limit, rows, (side) => mean(rows.map((row) => cpu(row[side]))));
+  function waitToPeer(name: string, share: number): Verdict {
+    const rows = served("growing-400KB");
+    const waits = (row: Row, sample: Sample | undefined) => {
+      const direct = median(row.direct.firstDeltaMs);
+      return sample?.firstDeltaMs.map((ms) => ms - direct) ?? [];
+    };
+    const wait = (side: "own" | "peer") =>
+      percentile(
+        rows.flatMap((row) => waits(row, row[side])),
+        share,
+      );
+    return toPeer(`added time to first delta, 400 KB, ${name}`, 1, rows, wait);
+  }
+  const toFloor = (subject: string, limit: number, workload: string, floor: "pipe" | "parse") =>
+    atMost(subject, limit, `× ${floor}`, results.get(workload)?.map((row) => cpu(row.own) / cpu(row[floor])) ?? []);
   return [
-    atMost("CPU, growing 400 KB", 1, "× parse", ratios("growing-400KB", toParse)),
-    atMost("CPU, growing 400 KB, paced", 1, "× parse", ratios("growing-400KB-paced", toParse)),
-    atMost(
-      "CPU, growing 4 MB",
-      3,
-      "× pipe",
-      ratios("growing-4MB", (row) => cpu(row.own) / cpu(row.pipe)),
-    ),
-    atMost("CPU, cold 400 KB", 1.5, "× parse", ratios("cold-400KB", toParse)),
-    atMost("CPU, cold 400 KB, paced", 1.5, "× parse", ratios("cold-400KB-paced", toParse)),
-    atMost("added time to first delta, growing 400 KB", 0.5, `× ${peer}`, ratios("growing-400KB", toPeer)),
+    cpuToPeer("CPU, growing 400 KB", 0.5, served("growing-400KB")),
+    cpuToPeer("CPU, growing 4 MB", 0.5, served("growing-4MB")),
+    cpuToPeer("CPU, cold 400 KB", 1, served("cold-400KB")),
+    waitToPeer("p50", 0.5),
+    waitToPeer("p99", 0.99),
+    toFloor("CPU, growing 400 KB", 1, "growing-400KB", "parse"),
+    toFloor("CPU, growing 400 KB, paced", 1, "growing-400KB-paced", "parse"),
+    toFloor("CPU, growing 4 MB", 3, "growing-4MB", "pipe"),
+    toFloor("CPU, cold 400 KB", 1.5, "cold-400KB", "parse"),
+    toFloor("CPU, cold 400 KB, paced", 1.5, "cold-400KB-paced", "parse"),
   ];
 }
 

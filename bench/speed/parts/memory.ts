@@ -23,7 +23,7 @@ export async function memory(run: Run): Promise<Findings> {
     rows.push([route.name, figure(own), figure(peer)]);
   }
   return {
-    verdicts: [atMost("memory, 32 threads of 4 MB at once", 600, " MB", peaks)],
+    verdicts: [atMost("memory, 32 threads of 4 MB at once", 500, " MB", peaks)],
     tables: [table("memory", ["route", "peak (MB): Throughline", "peak (MB): peer"], rows)],
   };
 }

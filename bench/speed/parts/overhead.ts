@@ -1,5 +1,6 @@
 // What a full ledger, and what recall and steering, add to a growing 400 KB thread.
 import { noChanges } from "#dist/continuity/transaction.js";
+import type { Store } from "#dist/store/store.js";
 import { digest } from "#dist/wire/digest.js";
 import { withStoreIn } from "../../recall/scratch-store.ts";
 import { compare, warmUp } from "../compare.ts";
@@ -73,13 +74,19 @@ function fillLedger(dir: string, count: number): Promise<void> {
   const issuer = JSON.stringify({ provider: "openai", protocol: "responses", destination, model: "gpt-5.5", account });
   return withStoreIn(dir, undefined, async (store) => {
     for (let first = 0; first < count; first += ENTRIES_PER_THREAD) {
-      const thread = { tenant: "default", thread: `earlier-${first}`, epoch: "earlier", at: Date.now() };
-      await store.enterThread({
-        ...{ ...thread, protocol: "responses", parent: null, project: null, directory: null, prompt: null },
-        ...{ runId: null, recall: false, noStore: false, affinity: {}, inherited: [] },
-      });
+      const thread = await earlierThread(store, `earlier-${first}`);
       const entries = keys.slice(first, first + ENTRIES_PER_THREAD).map((key) => ({ key, issuer, state: null }));
       await store.commitTurn({ ...thread, changes: { ...noChanges(), entries } });
     }
   });
+}
+
+/** Makes a thread for what is put into a store beforehand to be committed to. */
+export async function earlierThread(store: Store, name: string) {
+  const thread = { tenant: "default", thread: name, epoch: "earlier", at: Date.now() };
+  await store.enterThread({
+    ...{ ...thread, protocol: "responses", parent: null, project: null, directory: null, prompt: null },
+    ...{ runId: null, recall: false, noStore: false, affinity: {}, inherited: [] },
+  });
+  return thread;
 }
