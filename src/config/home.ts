@@ -111,10 +111,15 @@ export function removeGatewayRecord(home: Home): void {
 
 export function isAlive(pid: number): boolean {
   try {
-    return process.kill(pid, 0);
+    return process.kill(pid, 0) && !isUnreaped(pid);
   } catch (error) {
     return hasErrorCode(error, "EPERM");
   }
+}
+
+/** A process that has exited still takes signals until its parent collects it, which in a container may be never. */
+function isUnreaped(pid: number): boolean {
+  return process.platform === "linux" && /\) Z [^)]*$/.test(readFileIfPresent(`/proc/${pid}/stat`) ?? "");
 }
 
 function writeRecord(file: string, record: GatewayRecord): void {

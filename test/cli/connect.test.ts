@@ -134,6 +134,8 @@ test("Codex keeps its login to itself, when run and when set up, and undoing tak
   expect(heard.join()).not.toContain("-mine");
   expect(read(user.codexFile)).not.toContain("openai_base_url");
 
+  const another = await user.throughline(["connect", "http://127.0.0.1:1", "--key", "tlk_another"]);
+  expect(another.stderr).toContain("connect --undo` first");
   await user.throughline(["connect", "--undo", "--yes"]);
   expect(read(user.codexFile)).toContain(CODEX_CONFIG);
   expect(read(user.codexFile)).not.toMatch(/tlk_|127\.0\.0\.1/);

@@ -23,6 +23,13 @@ export interface ConnectOptions {
 /** Nothing is saved, and the key is not sent, until a gateway has answered at the address. */
 export async function connectTo(address: string, { key: given, forwardLogin = false }: ConnectOptions): Promise<void> {
   const url = baseOf(address);
+  const home = openHome();
+  for (const agent of [codex, claude]) {
+    const other = remoteOfSetup(agent, home);
+    // Its settings hold the other gateway's key, which it would take for its own login.
+    if (other && other !== url)
+      throw new Error(`${agent.title} is set up for ${other}. Run \`throughline connect --undo\` first.`);
+  }
   const { protocol, hostname } = new URL(url);
   if (protocol === "http:" && !isLoopback(hostname)) {
     const exposed = forwardLogin ? "your key, your login and your conversations" : "your key and your conversations";
@@ -32,7 +39,6 @@ export async function connectTo(address: string, { key: given, forwardLogin = fa
   const version = await askVersion(url);
   const { tenant } = await readStanding(apiOf({ url, key }));
 
-  const home = openHome();
   const remote: Remote = { url, key, tenant, forwardLogin };
   replaceFile(remoteFile(home), `${JSON.stringify(remote, null, 2)}\n`);
   print(describe(remote));
@@ -52,13 +58,13 @@ export function showConnection(): void {
 export async function disconnect({ yes }: ConnectOptions): Promise<void> {
   const home = locateHome();
   if (!existsSync(remoteFile(home))) return print("There is no connection to undo.");
-  for (const agent of [codex, claude]) if (isSetUpRemotely(agent, home)) await undoSetup(agent, { yes });
+  for (const agent of [codex, claude]) if (remoteOfSetup(agent, home)) await undoSetup(agent, { yes });
   rmSync(remoteFile(home));
   print("Commands use this machine's own gateway again.");
 }
 
-function isSetUpRemotely(agent: ConfigurableAgent, home: Home): boolean {
-  return readUndoRecord(setupFolder(home, agent))?.remote !== undefined;
+function remoteOfSetup(agent: ConfigurableAgent, home: Home): string | undefined {
+  return readUndoRecord(setupFolder(home, agent))?.remote;
 }
 
 function describe({ url, tenant, forwardLogin }: Remote): string {
