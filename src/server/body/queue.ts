@@ -5,7 +5,7 @@ const PLACE_MS = 10;
 
 /**
  * Lets large bodies be read only a few at a time. Read side by side, they would all be in memory together before any was
- * whole. Without this, the peak with 32 threads of 4 MB is 20% higher over the benchmark's routes.
+ * whole. Without this, the peak with 32 threads of 4 MB is 19% higher over the benchmark's routes.
  */
 export class BodyQueue {
   readonly #waiting: (() => void)[] = [];
