@@ -20,10 +20,13 @@ import { changeQuery, queryString } from "../route.ts";
 import { t } from "../text/index.ts";
 import { Chart } from "./chart.tsx";
 import { periodOf, periodStarts, wordsFor } from "./periods.ts";
-import { latency, REFRESH_MS } from "./usage.tsx";
+import { latency, refreshOf } from "./usage.tsx";
 
 export function UsageCharts({ words, range }: { words: RangeWords; range: Range }) {
-  const report = useResource<UsageReport>(`usage${queryString(inZone({ ...words, by: periodOf(range) }))}`, REFRESH_MS);
+  const report = useResource<UsageReport>(
+    `usage${queryString(inZone({ ...words, by: periodOf(range) }))}`,
+    refreshOf(words),
+  );
   return (
     <div class="charts">
       <Loaded resource={report}>{(loaded) => <Charts {...loaded} />}</Loaded>

@@ -6,6 +6,9 @@ import { compact, cost, dollars } from "../format.ts";
 import { linkTo, type Query } from "../route.ts";
 import { t } from "../text/index.ts";
 
+/** Threads often share a prompt, and ids that begin with the time share their start. */
+const ID_END = 8;
+
 export function ThreadLink({ row, words }: { row: UsageRow; words: RangeWords }) {
   const { thread, tenant, prompt } = row;
   if (!thread) return <span class="muted">{thread === null ? t.usage.deletedThread : t.usage.noThread}</span>;
@@ -26,6 +29,11 @@ export function CostliestThreads({ rows, words }: { rows: readonly UsageRow[]; w
               <ThreadLink row={row} words={words} />
               <small>
                 {row.project && <ProjectName project={row.project} />}
+                {row.prompt && (
+                  <span class="id" title={row.thread ?? undefined}>
+                    {row.thread?.slice(-ID_END)}
+                  </span>
+                )}
                 <span>{t.usage.turnCount(row.turns)}</span>
                 {row.missCost > 0 && <span class="verdict strip">{t.misses.ofWhich(dollars(row.missCost))}</span>}
               </small>

@@ -11,7 +11,7 @@ import { WaitingThreads } from "../threads/waiting.tsx";
 import { UsageCharts } from "./charts.tsx";
 import { CostliestThreads, Misses } from "./costs.tsx";
 import { RetentionPanel } from "./retention.tsx";
-import { REFRESH_MS, UsageTable } from "./usage.tsx";
+import { refreshOf, UsageTable } from "./usage.tsx";
 
 const COSTLIEST_THREADS = 5;
 
@@ -34,7 +34,7 @@ export function OverviewPage() {
 
 function Spending({ words }: { words: RangeWords }) {
   const query = inZone({ ...words, by: "thread", limit: COSTLIEST_THREADS });
-  const report = useResource<UsageReport>(`usage${queryString(query)}`, REFRESH_MS);
+  const report = useResource<UsageReport>(`usage${queryString(query)}`, refreshOf(words));
   return (
     <Loaded resource={report}>
       {({ range, rows, misses }) => (

@@ -8,14 +8,17 @@ import { Loaded, Prose } from "../components/notices.tsx";
 import { inZone, type RangeWords } from "../components/range.tsx";
 import { type Column, Table } from "../components/table.tsx";
 import { cacheHitsOf, cost, day, dayAndClock, duration, NONE, percent, whole } from "../format.ts";
-import { accountLabel, type Provider, type ProviderList } from "../providers/accounts.tsx";
+import { accountLabel } from "../providers/accounts.tsx";
+import type { Provider, ProviderList } from "../providers/provider.ts";
 import { changeQuery, linkTo, type Query, queryString, useRoute } from "../route.ts";
 import { t } from "../text/index.ts";
 import { ThreadLink } from "./costs.tsx";
 import { wordsFor } from "./periods.ts";
 
-export const REFRESH_MS = 5_000;
 const MOST_ROWS = 200;
+
+/** A long range is slow to add up, and slow to change. */
+export const refreshOf = ({ since }: RangeWords) => (since === "today" || since === "24h" ? 5_000 : 60_000);
 
 export const latency = (sum: UsageTotal) => (sum.answered > 0 ? duration(sum.firstContentMs / sum.answered) : NONE);
 
@@ -36,7 +39,7 @@ export function UsageTable(viewed: Viewed) {
   const asked = useRoute().query.by;
   const by = (Object.keys(t.usage.groups) as Group[]).find((group) => group === asked) ?? "model";
   const query = inZone({ ...viewed.words, by, limit: MOST_ROWS });
-  const report = useResource<UsageReport>(`usage${queryString(query)}`, REFRESH_MS);
+  const report = useResource<UsageReport>(`usage${queryString(query)}`, refreshOf(viewed.words));
   const providers = useResource<ProviderList>("providers").data?.providers ?? [];
   const groups = (
     <Segments label={t.usage.groupBy} options={t.usage.groups} value={by} onChange={(by) => changeQuery({ by })} />

@@ -1,18 +1,10 @@
-import type { MaskedSettings } from "../../src/config/masks.ts";
-import type { ProviderInput } from "../../src/config/schema.ts";
-import type { AccountStatus, CooldownStatus, ProviderStatus } from "../../src/routing/status.ts";
+import type { AccountStatus, CooldownStatus } from "../../src/routing/status.ts";
 import { call, useAction, useResource } from "../api.ts";
 import { Alert, Badge, Prose } from "../components/notices.tsx";
 import { dollars, percent, relative } from "../format.ts";
 import { t } from "../text/index.ts";
 import { credentialOf } from "./credentials.tsx";
-
-export type Provider = ProviderStatus & {
-  readonly settings: ProviderInput;
-  readonly masked: MaskedSettings;
-  readonly capWarning?: string;
-};
-export type ProviderList = { readonly providers: Provider[]; readonly detected: boolean };
+import type { Provider, ProviderList } from "./provider.ts";
 
 export const useProviders = () => useResource<ProviderList>("providers", 3_000);
 

@@ -4,7 +4,7 @@ import type { PresetView } from "../../src/server/api/presets.ts";
 import { Problem } from "../api.ts";
 import { Checkbox, Field, type Fields, Options, Select } from "../components/form.tsx";
 import { t } from "../text/index.ts";
-import type { Provider } from "./accounts.tsx";
+import type { Provider } from "./provider.ts";
 import { readKeys } from "./typed.ts";
 
 type Credential = keyof typeof t.providers.credentials;

@@ -4,7 +4,7 @@ import type { ProjectView } from "../../src/server/api/projects.ts";
 import { Problem, useResource } from "../api.ts";
 import { inList } from "../format.ts";
 import { t } from "../text/index.ts";
-import type { ProviderList } from "./accounts.tsx";
+import type { ProviderList } from "./provider.ts";
 
 type Models = NonNullable<ProviderInput["models"]>;
 

@@ -5,12 +5,13 @@ import { Card, PageHeader } from "../components/frame.tsx";
 import { Alert, Empty, Loaded } from "../components/notices.tsx";
 import { dotted } from "../format.ts";
 import { t } from "../text/index.ts";
-import { type Provider, useProviders } from "./accounts.tsx";
+import { useProviders } from "./accounts.tsx";
 import { Combos } from "./combos.tsx";
 import { credentialOf } from "./credentials.tsx";
 import { Lessons } from "./lessons.tsx";
 import { useObstacle } from "./models.ts";
 import { Probe } from "./probe.tsx";
+import type { Provider } from "./provider.ts";
 import { ProviderEditor } from "./provider-editor.tsx";
 
 export function ProvidersPage() {

@@ -6,9 +6,9 @@ import { type Closing, Dialog, useOpened } from "../components/dialog.tsx";
 import { Field, type Fields, Options, Select, type Submit, TextArea } from "../components/form.tsx";
 import { inList } from "../format.ts";
 import { t } from "../text/index.ts";
-import type { Provider, ProviderList } from "./accounts.tsx";
 import { CredentialFields, credentialChanges } from "./credentials.tsx";
 import { modelNames, relistModels } from "./models.ts";
+import type { Provider, ProviderList } from "./provider.ts";
 import { atField, readDollars, readHeaders, readName, readUrl, words } from "./typed.ts";
 
 const NAME = /^[A-Za-z0-9][\w.-]{0,63}$/;

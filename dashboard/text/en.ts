@@ -92,7 +92,7 @@ export const en = {
       `The cost leaves out ${counted(count, "attempt")} with no known price. Set one under \`providers.NAME.models.MODEL.price\`.`,
     ranges: { all: "All", today: "Today", yesterday: "Yesterday", "24h": "24 hours", "7d": "7 days", "30d": "30 days" },
     ends: { since: "First day", until: "Last day" },
-    stated: (since: string, until: string, zone: string) => `From ${since} to ${until}, ${zone} time`,
+    stated: (since: string, until: string, zone: string) => `From ${since} to ${until} (${zone})`,
     groups: {
       model: "Model",
       provider: "Provider",

@@ -5,7 +5,8 @@ import type { AttemptRecord, DecisionRecord, SkippedTarget, TurnRecord } from ".
 import { useResource } from "../api.ts";
 import { Badge } from "../components/notices.tsx";
 import { dayAndClock, dollars, dotted, duration, whole } from "../format.ts";
-import { accountLabel, type ProviderList } from "../providers/accounts.tsx";
+import { accountLabel } from "../providers/accounts.tsx";
+import type { ProviderList } from "../providers/provider.ts";
 import { t } from "../text/index.ts";
 import { NotCaptured, useCapture } from "./difference.tsx";
 

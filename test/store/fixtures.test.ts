@@ -67,6 +67,7 @@ describeStores("a store from an earlier release", (stores) => {
     expect(await get(`/v1/responses/${responseId}`)).toMatchObject({ id: responseId, status: "completed" });
     expect((await get("/api/memory/search?q=walrus")).hits[0].text).toBe("The launch code is walrus.");
     expect((await get("/api/turns")).turns).toHaveLength(2);
+    expect(await get("/api/usage?by=thread")).toMatchObject({ rows: [{ turns: 2 }], total: { turns: 2 } });
     const { store } = gateway.services;
     const account = await store.readAccount({ provider: "chatgpt", id: "account-a" });
     expect(store.secrets.decrypt(account!.secret, "login chatgpt/account-a")).toContain("made-up-refresh-token");
