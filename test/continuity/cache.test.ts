@@ -65,7 +65,9 @@ function alter({ history }: Agent, kind: string, share: number) {
 }
 
 async function configure({ apiKey, images }: { apiKey: string; images: boolean }) {
-  const models = Object.fromEntries(Object.values(MODELS).map((name) => [name.split("/")[1], { images }]));
+  // DeepSeek refuses an image for this model, whatever the config says.
+  const sighted = Object.values(MODELS).filter((name) => name !== MODELS.chat);
+  const models = Object.fromEntries(sighted.map((name) => [name.split("/")[1], { images }]));
   const providers = Object.entries(world.providers).map(([name, provider]) => [name, { ...provider, apiKey, models }]);
   await world.gateway.reconfigure({ ...world.config, providers: Object.fromEntries(providers) });
 }
