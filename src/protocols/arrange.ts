@@ -97,6 +97,7 @@ function pairUp(items: readonly Item[], { ownProtocol, issuedCallIds }: Arrangem
   const pairAt = new Array<Pair | undefined>(items.length);
   const unanswered = new Map<string, Pair[]>();
   const { used } = section;
+  const idsInStep = new Set<string>();
   let step: Pair[] = [];
 
   items.forEach((item, at) => {
@@ -108,8 +109,9 @@ function pairUp(items: readonly Item[], { ownProtocol, issuedCallIds }: Arrangem
       section.calls++;
       const pair: Pair = { call: item, id, gathered: true };
       // A result belongs to the latest step that has its id, and there to the first call without one.
-      const twins = step.some(({ call }) => call.callId === item.callId) ? unanswered.get(item.callId) : undefined;
-      unanswered.set(item.callId, twins ? [...twins, pair] : [pair]);
+      if (idsInStep.has(item.callId)) unanswered.get(item.callId)?.push(pair);
+      else unanswered.set(item.callId, [pair]);
+      idsInStep.add(item.callId);
       step.push(pair);
       pairAt[at] = pair;
     } else if (item.type === "tool_result") {
@@ -121,6 +123,7 @@ function pairUp(items: readonly Item[], { ownProtocol, issuedCallIds }: Arrangem
     if (step.length === 0 || (next !== undefined && isFromModel(next))) return;
     steps.set(at, step);
     step = [];
+    idsInStep.clear();
   });
 
   if (ownProtocol) {
