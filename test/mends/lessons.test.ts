@@ -173,3 +173,12 @@ test("a dropped output schema becomes an instruction, and the answer loses its c
   expect((await agent.run("Go.")).text).toBe('{"n": 1}');
   expect(sent().messages[0].content).toContain(JSON.stringify(outputSchema));
 });
+
+test("a choice at the root of a tool's schema becomes one object, while a root of another type stays an error", async () => {
+  const branch = (name: string) => ({ type: "object", properties: { [name]: {} }, additionalProperties: false });
+  const { newAgent, sent } = await stage({ sim: { type: "anthropic" }, client: "messages" });
+  const run = (schema: object) => newAgent({ tools: [{ name: "note", schema }] }).run("Go.");
+  expect((await run({ anyOf: [branch("a"), branch("b")] })).ok).toBe(true);
+  expect(sent().tools[0].input_schema).toEqual({ ...branch("a"), properties: { a: {}, b: {} } });
+  expect((await run({ type: "string" })).ok).toBe(false);
+});
