@@ -25,11 +25,13 @@ describe.each(Object.keys(flavours))("a %s server", (flavour) => {
 
   test("takes over a loop that another model began, and its overflow is recognized", async () => {
     const { sim, agent } = await connect("chat", server(flavour));
+    // Mistral refuses an id of another form. A Chat client's own ids are renamed only after that refusal.
+    const id = "a1b2c3d4e";
     agent.history.push(
       { role: "developer", content: "Be brief." },
       { role: "user", content: "List them." },
-      { role: "assistant", tool_calls: [{ id: "a", type: "function", function: { name: "ls", arguments: "{}" } }] },
-      { role: "tool", tool_call_id: "a", content: "none" },
+      { role: "assistant", tool_calls: [{ id, type: "function", function: { name: "ls", arguments: "{}" } }] },
+      { role: "tool", tool_call_id: id, content: "none" },
     );
     expect((await agent.run()).ok).toBe(true);
     sim.fail("overflow");

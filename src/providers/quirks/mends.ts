@@ -141,7 +141,7 @@ export const MEND_ROWS: MendRow[] = [
     protocols: ["chat"],
     model: /(mi[snx]|magis|devs|codes|pix|vox)(is)?tral/i,
     mends: [
-      { type: "ids", length: 9, exact: true },
+      { type: "ids", length: 9, exact: true, translated: true },
       { type: "roles", rule: "alternate", translated: true },
     ],
   },
