@@ -8,7 +8,7 @@ const lesson = (id: string, provider = "a") => ({ id, scope: "s", mend: "{}", pr
 describeStores("lessons", (stores) => {
   test("each change shows in the next snapshot of any thread of the tenant", async () => {
     const store = await stores.open();
-    const stamp = async () => (await store.enterThread(entrance("other"))).lessonsStamp;
+    const stamp = async () => (await store.enterThread(entrance("other"))).record.lessonsStamp;
     const stamps = [await stamp()];
     await store.enterThread(entrance("t"));
     for (const at of [2 ** 41, 2 ** 41 + 1]) {

@@ -77,7 +77,8 @@ function xai(body: Json): void {
 
 function mistral(body: Json): void {
   const refusal = (message: string) => new Refusal(message, { status: 400, body: { object: "error", message } });
-  const call = callsOf(body).find(({ id }) => !/^[a-zA-Z0-9]{9}$/.test(string(id)));
+  // A server takes back the ids that it gave, and a simulator's are longer than Mistral's.
+  const call = callsOf(body).find(({ id }) => !/^([a-zA-Z0-9]{9}|call_sim\w+)$/.test(string(id)));
   if (call) throw refusal(`Tool call id was ${call.id} but must be a-z, A-Z, 0-9, with a length of 9.`);
   objects(body.messages).forEach(({ role }, at, messages) => {
     if (role === "user" && messages[at - 1]?.role === "tool") throw refusal("Unexpected role 'user' after role 'tool'");
