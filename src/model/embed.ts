@@ -88,11 +88,13 @@ export async function meaningOf(
 ): Promise<Meaning | undefined> {
   if (embedder === undefined || now() < embedder.pausedUntil) return undefined;
   const late = new AbortController();
-  const timer = setTimeout(() => {
+  const giveUp = () => {
     embedder.pausedUntil = now() + PAUSE_MS;
     late.abort(new FailureError({ kind: "timeout", message: `${embedder.model} did not embed a query in time.` }));
-  }, QUERY_MS);
+  };
+  let timer: NodeJS.Timeout | undefined;
   const work = ({ plan, calls }: JobCall) => {
+    timer = setTimeout(giveUp, QUERY_MS);
     const hurried = {
       signal: AbortSignal.any([calls.signal, late.signal]),
       budget: { ...calls.budget, mayRetry: false },

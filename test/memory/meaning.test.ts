@@ -212,11 +212,13 @@ test.each([{ routes: {} }, { memory: { enabled: false } }])("with %j, nothing is
   expect([await search(), await unindexed(), embedder.requests]).toEqual([[], 0, []]);
 });
 
-test("the command searches by meaning too", async () => {
-  const { gateway, remember, indexed } = await setUp();
+test("the command searches by meaning too, and says so when it cannot", async () => {
+  const { gateway, embedder, remember, indexed } = await setUp();
   await remember();
   await indexed();
   expect((await gateway.cli("memory", "search", QUESTION)).stdout).toContain(DECISION);
+  embedder.intercept = () => [503, {}];
+  expect((await gateway.cli("memory", "search", QUESTION)).stderr).toContain("went by its words");
 });
 
 test.each([5, 384, 1536])("among sketches of %i dimensions, a vector's own is the best", (dimensions) => {

@@ -45,14 +45,14 @@ function holdingsOf(store: Store, tenant: string): Holdings {
   };
 }
 
-type Found = Awaited<ReturnType<typeof searchReport>>;
+type Found = Awaited<ReturnType<typeof searchReport>> & { wordsOnly?: true };
 type Search = Partial<Scope> & { limit: number; json?: boolean };
 
 /** A search by meaning calls a model, which takes a gateway. */
 function searchStore(query: string, { tenant = DEFAULT_TENANT, limit, ...typed }: Search) {
   return withStore(async (store, config) => {
     const { unknown, ...scope } = await resolveScope(holdingsOf(store, tenant), typed);
-    const found = embedderFor(config.current(), scope.project ?? null)
+    const found: Found = embedderFor(config.current(), scope.project ?? null)
       ? await withGateway((gateway) => gateway.get<Found>("/api/memory/search", { q: query, tenant, limit, ...scope }))
       : await searchReport(store, { scope: { tenant, ...scope }, query, limit });
     return { unknown, ...found };
@@ -76,7 +76,8 @@ function searchRemote(q: string, { tenant: named, limit, ...typed }: Search): Re
 }
 
 export async function search(query: string, options: Search): Promise<void> {
-  const { hits, unknown } = await (readRemote() ? searchRemote : searchStore)(query, options);
+  const { hits, unknown, wordsOnly } = await (readRemote() ? searchRemote : searchStore)(query, options);
+  if (wordsOnly) notify("The query could not be embedded, so this search went by its words. See `throughline turns`.");
   if (unknown && hits.length === 0) {
     if (!options.json) throw new Error(unknown);
     notify(unknown);

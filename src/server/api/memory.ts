@@ -54,10 +54,12 @@ export function memoryApi(services: Services): Hono<ApiEnv> {
       // A query about a project is that project's content.
       const ofThread = thread === undefined ? undefined : await store.getThread({ tenant, thread });
       const source = { tenant, project: project ?? ofThread?.project ?? null };
-      const meaning = await meaningOf(embedderFor(current().config, source.project), query, now, (work) =>
+      const embedder = embedderFor(current().config, source.project);
+      const meaning = await meaningOf(embedder, query, now, (work) =>
         jobs.run("embeddings", source, c.req.raw.signal, work),
       );
-      return c.json(await searchReport(store, { scope: { tenant, project, thread }, query, meaning, limit, offset }));
+      const found = await searchReport(store, { scope: { tenant, project, thread }, query, meaning, limit, offset });
+      return c.json(embedder && !meaning ? { ...found, wordsOnly: true } : found);
     })
     .get("/memory/stats", async (c) => {
       const stats = await statsReport(store, tenantOf(c), current().config.memory.enabled);
