@@ -127,7 +127,8 @@ test("the room that is left in a window is no lesson, and too little of it is an
 
 test("a refused beta goes with its field, and the others stay", async () => {
   const beta = "dangerous-tool-use-2026-09-03";
-  const { sim, agent, sent } = await stage({
+  const { gateway, name, sim, agent, sent } = await stage({
+    model: "claude-sonnet-4-6",
     sim: {
       type: "anthropic",
       refuse: (_, headers) =>
@@ -146,6 +147,14 @@ test("a refused beta goes with its field, and the others stay", async () => {
     "claude-code-20250219",
   ]);
   expect(reply.calls).toHaveLength(1);
+
+  // No judge is named, so the gateway answers for the calls as it does on any other vendor's model.
+  sim.reply({ calls: [{ name: "ls" }] });
+  const { tools, messages } = sent();
+  const safeguards = [{ type: "dangerous_tool_use" }];
+  const body = { model: `${name}/claude-sonnet-4-6`, max_tokens: 100, tools, messages, safeguards };
+  const answer = await gateway.request("/v1/messages", { method: "POST", body, headers: { "anthropic-beta": beta } });
+  expect(JSON.stringify((await answer.json()).safeguard_results)).toContain("unavailable");
 });
 
 test.each(["messages", "chat"] as const)("a dropped stop sequence still ends a %s client's text", async (client) => {
