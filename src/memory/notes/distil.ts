@@ -130,7 +130,11 @@ async function judge(
   }
   const observed = failure === undefined ? observationsIn(text, stretch, earlier) : undefined;
   if (observed === undefined) {
-    const why = failure?.message ?? (text === "" ? "The answer was empty." : "The answer held no notes with a source.");
+    const why =
+      failure?.message ??
+      (text === ""
+        ? "The answer was empty."
+        : "The answer was not the JSON that was asked for, or no note in it had a source.");
     return { settlement: counted, progress: { type: "unusable", why, givenUp, tokens: used }, used };
   }
   const { tenant, thread, first, last, messages } = stretch;
