@@ -75,7 +75,8 @@ export class Decisions {
   /** Whether a value goes out without its item's id: for an objection now, or for one on an earlier turn. */
   stripsIdOf({ key, issuer, position }: SentValue, objection: DecisionReason | undefined): boolean {
     if (objection === undefined && (this.#withheld.size === 0 || !this.#withheld.has(`i:${key}`))) return false;
-    return !this.decide({ kind: "item_id", key: `i:${key}`, issuer, protocol: "responses", position }, objection);
+    const { protocol } = this.recipient.issuer;
+    return !this.decide({ kind: "item_id", key: `i:${key}`, issuer, protocol, position }, objection);
   }
 
   records(): DecisionRecord[] {

@@ -9,7 +9,7 @@ import { modelsBody } from "../routing/model-list.ts";
 import { DASHBOARD_PATHS, serveDashboard, serveSignIn } from "./dashboard/routes.ts";
 import type { Exchange, Route } from "./exchange.ts";
 import { serveTokenCount, serveTurn } from "./inference.ts";
-import { RELAY_ROUTES } from "./relays.ts";
+import { RELAY_ROUTES } from "./relays/routes.ts";
 import { respond, respondJson } from "./reply.ts";
 import { compactResponse, createResponse, deleteStoredResponse, getStoredResponse } from "./responses/routes.ts";
 

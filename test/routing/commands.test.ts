@@ -40,8 +40,11 @@ test("an account is added, listed, reset and removed, and no token is left in th
   expect((await gateway.cli("accounts", "reset", "ann@example.com")).stdout).toBe("Ended 1 cooldown.\n");
   expect((await ask()).ok).toBe(true);
 
-  const files = readdirSync(home, { withFileTypes: true }).filter(({ name }) => name !== "bin");
-  for (const { name } of files) expect(readFileSync(join(home, name), "latin1")).not.toContain(tokens.refresh_token);
+  const files = readdirSync(home, { withFileTypes: true, recursive: true })
+    .filter((entry) => entry.isFile() && entry.parentPath !== join(home, "bin"))
+    .map(({ parentPath, name }) => join(parentPath, name));
+  expect(files).toContain(join(home, "store.db"));
+  for (const file of files) expect(readFileSync(file, "latin1")).not.toContain(tokens.refresh_token);
   expect((await gateway.cli("accounts", "remove", "ann")).code).toBe(0);
   expect((await ask()).status).toBe(400);
 });

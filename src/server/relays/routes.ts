@@ -1,13 +1,13 @@
-import { invalidRequest } from "../conversation/failure.ts";
-import { answerWebCommands } from "../model/lent/web-commands.ts";
-import { responsesClient } from "../protocols/responses/client.ts";
-import { readRelayHints } from "../protocols/responses/hints.ts";
-import { type RelayedPath, relay } from "../turn/relay.ts";
-import { Json } from "../wire/json.ts";
-import { admitted } from "./admission.ts";
-import { readChunks, withJoined } from "./body/read.ts";
-import type { Exchange, Route } from "./exchange.ts";
-import { respond } from "./reply.ts";
+import { invalidRequest } from "../../conversation/failure.ts";
+import { answerWebCommands } from "../../model/lent/web-commands.ts";
+import { responsesClient } from "../../protocols/responses/client.ts";
+import { readRelayHints } from "../../protocols/responses/hints.ts";
+import { Json } from "../../wire/json.ts";
+import { admitted } from "../admission.ts";
+import { readChunks, withJoined } from "../body/read.ts";
+import type { Exchange, Route } from "../exchange.ts";
+import { respond } from "../reply.ts";
+import { type RelayedPath, relay } from "./relay.ts";
 
 /** What Codex calls on its base URL besides `/responses`. Each takes JSON and answers with JSON. */
 const RELAYED_PATHS: readonly RelayedPath[] = [

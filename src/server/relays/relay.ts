@@ -1,8 +1,8 @@
-import type { Config } from "../config/schema.ts";
-import { withoutRouting } from "../continuity/replay.ts";
-import type { Usage } from "../conversation/events.ts";
-import { FailureError, type FailureKind } from "../conversation/failure.ts";
-import type { ThreadHints } from "../conversation/request.ts";
+import type { Config } from "../../config/schema.ts";
+import { withoutRouting } from "../../continuity/replay.ts";
+import type { Usage } from "../../conversation/events.ts";
+import { FailureError, type FailureKind } from "../../conversation/failure.ts";
+import type { ThreadHints } from "../../conversation/request.ts";
 import {
   type CallOptions,
   type Consumer,
@@ -11,25 +11,25 @@ import {
   type Prepared,
   tryTargets,
   Unsuitable,
-} from "../model/call.ts";
-import { type Lend, lender } from "../model/jobs.ts";
-import { OpenRecord } from "../model/open-record.ts";
-import { Mending } from "../model/repairs/mending.ts";
-import { readUsage } from "../protocols/responses/usage.ts";
-import type { Target } from "../providers/target.ts";
-import { readText } from "../providers/transport.ts";
-import { isOfficial } from "../providers/vendors.ts";
-import type { Plan } from "../routing/plan.ts";
-import type { RouteQuery } from "../routing/query.ts";
-import type { Router } from "../routing/router.ts";
-import type { Purpose } from "../store/records/turn.ts";
-import type { Headers } from "../wire/headers.ts";
-import type { Json } from "../wire/json.ts";
-import { asFields, parseJson } from "../wire/unknown.ts";
-import { withDeadline } from "./abort.ts";
-import { lookUpThread } from "./filing.ts";
-import type { Caller } from "./ports.ts";
-import type { TurnsOptions } from "./turn.ts";
+} from "../../model/call.ts";
+import { type Lend, lender } from "../../model/jobs.ts";
+import { OpenRecord } from "../../model/open-record.ts";
+import { Mending } from "../../model/repairs/mending.ts";
+import { readUsage } from "../../protocols/responses/usage.ts";
+import type { Target } from "../../providers/target.ts";
+import { readText } from "../../providers/transport.ts";
+import { isOfficial } from "../../providers/vendors.ts";
+import type { Plan } from "../../routing/plan.ts";
+import type { RouteQuery } from "../../routing/query.ts";
+import type { Router } from "../../routing/router.ts";
+import type { Purpose } from "../../store/records/turn.ts";
+import { withDeadline } from "../../turn/abort.ts";
+import { lookUpThread } from "../../turn/filing.ts";
+import type { Caller } from "../../turn/ports.ts";
+import type { TurnsOptions } from "../../turn/turn.ts";
+import type { Headers } from "../../wire/headers.ts";
+import type { Json } from "../../wire/json.ts";
+import { asFields, parseJson } from "../../wire/unknown.ts";
 
 /** A path that only OpenAI serves, and that a client calls in the middle of a thread. */
 export interface RelayedPath {
