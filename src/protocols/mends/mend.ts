@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { EFFORTS } from "../../conversation/request.ts";
+import { memoize } from "../../memo/memoize.ts";
 import { parseJson } from "../../wire/unknown.ts";
 
 const name = z.string().max(200);
@@ -74,7 +75,7 @@ export type Mend = z.infer<typeof mendSchema>;
 export type MendOf<Type extends Mend["type"]> = Extract<Mend, { type: Type }>;
 
 /** The same text for the same mend, in whatever order its members were written. */
-export const mendKey = (mend: Mend): string => JSON.stringify(mend, Object.keys(mend).sort());
+export const mendKey = memoize((mend: Mend): string => JSON.stringify(mend, Object.keys(mend).sort()));
 
 /** Undefined for a mend that only a later release knows. */
 export const parseMend = (key: string): Mend | undefined => mendSchema.safeParse(parseJson(key)).data;

@@ -37,7 +37,6 @@ interface Step {
 }
 
 const codecsOf = memoize((_: UpstreamCodec) => new LRUCache<string, UpstreamCodec>({ max: 32 }));
-const keyOf = memoize(mendKey);
 const mendedSections = sectionPass(
   betweenSteps,
   (section: readonly Item[], { edits }: { edits: readonly ItemsEdit[] }) =>
@@ -47,7 +46,7 @@ const mendedSections = sectionPass(
 /** A codec that makes these changes to each request. The same mends give the same codec, and with it all its memos. */
 export function mended(codec: UpstreamCodec, mends: readonly Mend[]): UpstreamCodec {
   if (mends.length === 0) return codec;
-  const key = mends.map(keyOf).sort().join();
+  const key = mends.map(mendKey).sort().join();
   const known = codecsOf(codec).get(key) ?? create(codec, mends);
   codecsOf(codec).set(key, known);
   return known;
@@ -55,7 +54,7 @@ export function mended(codec: UpstreamCodec, mends: readonly Mend[]): UpstreamCo
 
 function create(codec: UpstreamCodec, given: readonly Mend[]): UpstreamCodec {
   const rank = (mend: Mend) => (mend.type === "schema" ? ORDER.indexOf(mend.rule) : -1);
-  const mends = withOneEffortList(given).toSorted((a, b) => rank(a) - rank(b) || (keyOf(a) < keyOf(b) ? -1 : 1));
+  const mends = withOneEffortList(given).toSorted((a, b) => rank(a) - rank(b) || (mendKey(a) < mendKey(b) ? -1 : 1));
   const translated = new Mender(mends, codec.layout);
   const own = new Mender(
     mends.filter((mend) => !mend.translated),
