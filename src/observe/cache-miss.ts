@@ -42,13 +42,15 @@ export function visitOf(turn: TurnRecord, { calls, price }: TurnDetails): CacheV
   );
   const [usage, call] = [turn.attempts[first]?.usage, calls[first]];
   if (usage === undefined || call === undefined || inputTokens(usage) < LEAST_CACHED) return undefined;
-  const { issuer } = call.target;
+  // A visit waits a second for the store. It must not hold the request, whose history would then outlive the young heap.
+  const { target } = call;
+  const { issuer } = target;
   const used = usage.cacheRead + usage.cacheWrite;
   // Where the client says what to cache, the usage tells how much that was. Elsewhere it is the whole prompt.
   const cached = issuer.protocol === "messages" || usage.cacheWrite > 0 ? used : inputTokens(usage);
   const left = { turn: turn.id, at: call.startedAt, target: nameOf(issuer), account: issuer.account, cached };
   const print = { ...printRequest(call.request), ...left, hasCache: used > 0 };
-  return { turn, tenant: turn.tenant, thread: turn.thread, print, usage, price: (usage) => price(call.target, usage) };
+  return { turn, tenant: turn.tenant, thread: turn.thread, print, usage, price: (usage) => price(target, usage) };
 }
 
 interface Prints {
