@@ -1,4 +1,5 @@
 // One reply in each provider's protocol: reasoning with its value, the text's deltas, and a tool call.
+// Its usage is that of a long, cached prompt: for a short one, the gateway would not look for a cache miss.
 import { ARGUMENTS, reasoningValue, THOUGHT, TOOL } from "../content.ts";
 
 /** Server-sent events, one to a string. */
@@ -21,8 +22,8 @@ export const responsesReply: Reply = (serial, deltas) => {
     { ...call, status: "completed", arguments: ARGUMENTS },
   ];
   const response = { id: id("resp", serial), object: "response", created_at: 1, model: "gpt-5.5", output: [] };
-  const usage = { input_tokens: 1000, output_tokens: 250, total_tokens: 1250 };
-  const details = { input_tokens_details: { cached_tokens: 900 }, output_tokens_details: { reasoning_tokens: 30 } };
+  const usage = { input_tokens: 100_000, output_tokens: 250, total_tokens: 100_250 };
+  const details = { input_tokens_details: { cached_tokens: 99_900 }, output_tokens_details: { reasoning_tokens: 30 } };
   const inSummary = { item_id: reasoning.id, output_index: 0, summary_index: 0 };
   const inText = { item_id: message.id, output_index: 1, content_index: 0 };
   const inCall = { item_id: call.id, output_index: 2 };
@@ -56,7 +57,12 @@ export const responsesReply: Reply = (serial, deltas) => {
 };
 
 export const messagesReply: Reply = (serial, deltas) => {
-  const usage = { input_tokens: 100, cache_read_input_tokens: 900, cache_creation_input_tokens: 0, output_tokens: 1 };
+  const usage = {
+    input_tokens: 100,
+    cache_read_input_tokens: 99_900,
+    cache_creation_input_tokens: 0,
+    output_tokens: 1,
+  };
   const message = { id: id("msg", serial), type: "message", role: "assistant", model: "claude-sonnet-4-6", usage };
   const block = (index: number, content_block: object, pieces: object[]) => [
     { type: "content_block_start", index, content_block },
@@ -84,7 +90,7 @@ export const messagesReply: Reply = (serial, deltas) => {
 };
 
 export const geminiReply: Reply = (serial, deltas) => {
-  const usageMetadata = { promptTokenCount: 1000, candidatesTokenCount: 250, totalTokenCount: 1250 };
+  const usageMetadata = { promptTokenCount: 100_000, candidatesTokenCount: 250, totalTokenCount: 100_250 };
   const tail = JSON.stringify({ usageMetadata, modelVersion: "gemini-3-pro-preview", responseId: serial }).slice(1);
   const chunk = (part: object, finishReason?: string) => {
     const candidate = { content: { parts: [part], role: "model" }, finishReason, index: 0 };
@@ -109,7 +115,7 @@ export const chatReply: Reply = (serial, deltas) => {
     ...deltas.map((content) => chunk({ content })),
     chunk({ tool_calls: [call] }),
     chunk({}, "tool_calls"),
-    data({ ...head, choices: [], usage: { prompt_tokens: 1000, completion_tokens: 250, total_tokens: 1250 } }),
+    data({ ...head, choices: [], usage: { prompt_tokens: 100_000, completion_tokens: 250, total_tokens: 100_250 } }),
     "data: [DONE]\n\n",
   ];
 };
