@@ -1,4 +1,4 @@
-import { isSent, judge } from "../continuity/policy.ts";
+import { isSent, judge, NO_RETENTION } from "../continuity/policy.ts";
 import { nameOf } from "../conversation/issuer.ts";
 import { Unsuitable } from "../model/call.ts";
 import type { Target } from "../providers/target.ts";
@@ -7,8 +7,6 @@ import type { TurnContext } from "./context.ts";
 
 // A Messages client can have the provider hold the conversation, and then sends only what is new. Like an uploaded file,
 // that state exists in one account alone.
-
-const NO_RETENTION = { modelSwitch: false, accountSwitch: false };
 
 export const heldKey = (replyId: string): string => `m:${digest(replyId)}`;
 
