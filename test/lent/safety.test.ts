@@ -49,9 +49,7 @@ test.skipIf(!hasTmux)(
     claude.start("Go.");
     await claude.shows("Auto mode couldn't check this action");
     expect(bare.requests.some(({ view }) => view!.results.length > 0)).toBe(false);
-    claude.press("Down");
-    await claude.shows("❯ Yes");
-    claude.press("Enter");
+    await claude.sayYes("Do you want to proceed?");
     await claude.shows(traces.finished);
     expect(existsSync(join(claude.work, "ran"))).toBe(true);
   },

@@ -1,5 +1,4 @@
 import { spawnSync } from "node:child_process";
-
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
@@ -7,6 +6,7 @@ import { claudeEnv } from "./claude.ts";
 import { clientsFolder, createSandbox, type Sandbox } from "./process.ts";
 
 export const hasTmux = spawnSync("tmux", ["-V"]).status === 0;
+const PATIENTLY = { timeout: 50_000, interval: 200 };
 
 /** A real client's interactive mode, on a tmux server of its own. */
 export function openTerminal({ home, work }: Pick<Sandbox, "home" | "work">, env: Record<string, string>) {
@@ -18,7 +18,7 @@ export function openTerminal({ home, work }: Pick<Sandbox, "home" | "work">, env
       encoding: "utf8",
     }).stdout;
   const screen = () => tmux("capture-pane", "-p", "-J");
-  const shows = (text: string | RegExp) => expect.poll(screen, { timeout: 50_000, interval: 200 }).toMatch(text);
+  const shows = (text: string | RegExp) => expect.poll(screen, PATIENTLY).toMatch(text);
   return {
     screen,
     shows,
@@ -34,7 +34,17 @@ export function openTerminal({ home, work }: Pick<Sandbox, "home" | "work">, env
       await shows(text);
       tmux("send-keys", "Enter");
     },
-    exited: () => expect.poll(() => tmux("list-sessions"), { timeout: 50_000, interval: 200 }).toBe(""),
+    /** Claude Code takes an answer in a dialog's first moments for a stray key, goes back to "No" and asks again. */
+    async sayYes(question: string) {
+      await shows(question);
+      while (screen().includes(question)) {
+        tmux("send-keys", "Down");
+        await shows("❯ Yes");
+        tmux("send-keys", "Enter");
+        await expect.poll(screen, PATIENTLY).not.toMatch("❯ Yes");
+      }
+    },
+    exited: () => expect.poll(() => tmux("list-sessions"), PATIENTLY).toBe(""),
     close: () => void tmux("kill-server"),
   };
 }
