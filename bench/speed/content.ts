@@ -51,12 +51,11 @@ export interface Receipt {
   readonly outputs: number;
   readonly steers: number;
   readonly recall: boolean;
-  /** Of the last tool output, as JSON. */
+  /** Of the last tool output. */
   readonly checksum: string;
 }
 
-export const checksumOf = (bytes: Buffer | string): string =>
-  createHash("sha1").update(bytes).digest("hex").slice(0, 8);
+export const checksumOf = (text: string): string => createHash("sha1").update(text).digest("hex").slice(0, 8);
 
 const STOCK_DELTAS = Array.from({ length: DELTAS - 1 }, (_, at) => WORDS[at % WORDS.length] as string);
 export const STOCK_TEXT = STOCK_DELTAS.join("");

@@ -106,8 +106,7 @@ export class Thread {
 
   #add(said: Said, due: boolean): void {
     const output = toolOutput(this.#outputLength);
-    const checksum = checksumOf(JSON.stringify(output).slice(1, -1));
-    this.#steps.push({ ...this.#lane.route.client.step(said, output), checksum, due });
+    this.#steps.push({ ...this.#lane.route.client.step(said, output), checksum: checksumOf(output), due });
   }
 
   #check({ text, call, complete }: Said, steps: readonly KeptStep[]): void {

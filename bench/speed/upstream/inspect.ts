@@ -18,14 +18,15 @@ export function inspect(body: Buffer): Receipt {
   }
   const outputs = positions(body, MARK.outputStart);
   const last = outputs.at(-1);
-  const output =
-    last === undefined ? "" : body.subarray(last, body.indexOf(MARK.outputEnd, last) + MARK.outputEnd.length);
+  const written =
+    last === undefined ? "" : body.toString("utf8", last, body.indexOf(MARK.outputEnd, last) + MARK.outputEnd.length);
   const ends = Buffer.concat([body.subarray(0, 32_768), body.subarray(-32_768)]);
   return {
     values: intact.size,
     outputs: outputs.length,
     steers: positions(body, MARK.steer).length,
     recall: ends.includes('"name":"recall"'),
-    checksum: checksumOf(output),
+    // A peer may spell the same text with other escapes.
+    checksum: checksumOf(JSON.parse(`"${written}"`)),
   };
 }
