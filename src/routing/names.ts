@@ -59,7 +59,7 @@ export function resolveName(config: Config, query: NameQuery): Resolved {
 export function configuredRoute(config: Config, query: NameQuery, by: RequestRoute): Resolved | undefined {
   const name = routesFor(config, query.project)[by];
   const named = name === undefined ? undefined : namedRoute(config, name);
-  const route = named && (mayBill(config, query) ? named : withoutKeys(named));
+  const route = named && (mayBill(config, query) ? named : narrow(named, ({ provider }) => provider.auth !== "keys"));
   return name === undefined || route === undefined ? undefined : { name, route, by };
 }
 
@@ -113,10 +113,15 @@ function hasKeys(route: Route): boolean {
   return modelsOf(route).some(({ provider }) => provider.auth === "keys");
 }
 
-function withoutKeys(route: Route): Route | undefined {
-  if (!("combo" in route)) return route.provider.auth === "keys" ? undefined : route;
+/** A route with only the models that `keeps` takes. It is given the names through which each was reached. */
+export function narrow(
+  route: Route,
+  keeps: (model: ModelRoute, through: readonly string[]) => boolean,
+  through: readonly string[] = [],
+): Route | undefined {
+  if (!("combo" in route)) return keeps(route, through) ? route : undefined;
   const members = route.members.flatMap((member) => {
-    const rest = withoutKeys(member.route);
+    const rest = narrow(member.route, keeps, [...through, route.combo, member.name]);
     return rest ? [{ ...member, route: rest }] : [];
   });
   return members.length > 0 ? { ...route, members } : undefined;

@@ -1,7 +1,7 @@
 import { rulesFor } from "../config/projects.ts";
 import type { Config, ProjectRule } from "../config/schema.ts";
 import { FailureError } from "../conversation/failure.ts";
-import { isAllowed, type ModelRoute, modelsOf, namedRoute, nameOf, type Route } from "./names.ts";
+import { isAllowed, type ModelRoute, modelsOf, namedRoute, nameOf, narrow, type Route } from "./names.ts";
 import type { Permit } from "./query.ts";
 
 // Where content may go. Every plan is made from what `permitted` leaves of a route, and every model call needs a plan.
@@ -22,19 +22,12 @@ export interface Permitted {
 export function permitted(config: Config, permit: Permit, name: string, route: Route): Permitted {
   const limits = limitsOf(config, permit);
   const barred: Permitted["barred"][number][] = [];
-  function narrow(route: Route, names: readonly string[]): Route | undefined {
-    if ("combo" in route) {
-      const members = route.members.flatMap((member) => {
-        const rest = narrow(member.route, [...names, route.combo, member.name]);
-        return rest ? [{ ...member, route: rest }] : [];
-      });
-      return members.length > 0 ? { ...route, members } : undefined;
-    }
-    const limit = limits.find(({ allow }) => !allows(config, allow, route, names));
-    if (limit !== undefined) barred.push({ target: nameOf(route), limit });
-    return limit === undefined ? route : undefined;
+  function keeps(target: ModelRoute, names: readonly string[]): boolean {
+    const limit = limits.find(({ allow }) => !allows(config, allow, target, names));
+    if (limit !== undefined) barred.push({ target: nameOf(target), limit });
+    return limit === undefined;
   }
-  return { route: limits.length === 0 ? route : narrow(route, [name]), barred };
+  return { route: limits.length === 0 ? route : narrow(route, keeps, [name]), barred };
 }
 
 function limitsOf(config: Config, { allowedModels, alsoAllowed = [], project }: Permit): Limit[] {
@@ -46,13 +39,20 @@ function limitsOf(config: Config, { allowedModels, alsoAllowed = [], project }: 
 function allows(config: Config, patterns: readonly string[], target: ModelRoute, names: readonly string[]): boolean {
   if (isAllowed(nameOf(target), patterns)) return true;
   return names.some((name) => {
-    const [start = "", rest] = name.split("/");
-    if (rest === undefined) return isAllowed(name, patterns);
     // `anthropic/*` means that provider. It is neither an alias that looks like one of its models, nor a reseller's model.
-    if (config.providers.has(start)) return false;
-    return config.aliases.has(name) || config.combos.has(name) ? isAllowed(name, patterns) : patterns.includes(name);
+    if (isResold(config, name)) return patterns.includes(name);
+    return !startsWithProvider(config, name) && isAllowed(name, patterns);
   });
 }
+
+const startsWithProvider = (config: Config, name: string) =>
+  name.includes("/") && config.providers.has(name.slice(0, name.indexOf("/")));
+
+const isNamed = (config: Config, name: string) => config.combos.has(name) || config.aliases.has(name);
+
+/** A bare model with a slash in it, such as `anthropic/claude-opus-5` on OpenRouter. */
+const isResold = (config: Config, name: string) =>
+  name.includes("/") && !startsWithProvider(config, name) && !isNamed(config, name);
 
 /** What the client is told if nothing is left. */
 export function notPermitted(model: string, { barred }: Permitted): FailureError {
@@ -80,9 +80,9 @@ export function mayRecall(config: Config, from: string | null, into: string | nu
 /** Whether `outer` allows every target that `inner` does. If that cannot be told, it does not. */
 function isWithin(config: Config, inner: readonly string[], outer: readonly string[]): boolean {
   return inner.every((pattern) => {
+    if (!pattern.endsWith("*") && isResold(config, pattern)) return outer.includes(pattern) || outer.includes("*");
     if (isAllowed(pattern, outer)) return true;
-    const isNamed = config.combos.has(pattern) || config.aliases.has(pattern);
-    const route = isNamed ? namedRoute(config, pattern) : undefined;
+    const route = isNamed(config, pattern) ? namedRoute(config, pattern) : undefined;
     return route !== undefined && modelsOf(route).every((target) => isAllowed(nameOf(target), outer));
   });
 }

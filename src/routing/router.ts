@@ -47,11 +47,16 @@ export class Router {
     this.#targets = new Targets(config, context);
   }
 
+  /** Refuses a request before it joins a thread, unless a route could still lead it elsewhere: that depends on its project. */
+  checkEarly(query: NameCheck): void {
+    const mayBeRouted =
+      this.#config.projects.some(({ routes }) => Object.keys(routes).length > 0) ||
+      (query.role !== "main" && this.#config.routes[query.role] !== undefined);
+    if (!mayBeRouted) this.check(query);
+  }
+
   /** Throws the failure that `plan` would for a name that is unknown, or that the key may not use. It touches nothing. */
   check(query: NameCheck): void {
-    // What the request is routed to may depend on its thread, which is not known yet.
-    if (this.#config.projects.some(({ routes }) => Object.keys(routes).length > 0)) return;
-    if (query.role !== "main" && this.#config.routes[query.role] !== undefined) return;
     const check = (forwards: NameQuery["forwards"]) => {
       const choice = this.#choice(query, resolveName(this.#config, this.#nameQuery(query, forwards)));
       if (choice.route === undefined) throw notPermitted(query.model, choice);

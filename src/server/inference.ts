@@ -6,7 +6,7 @@ import { admitted } from "./admission.ts";
 import { readChunks, withJoined } from "./body/read.ts";
 import type { Claim } from "./capacity.ts";
 import type { Exchange } from "./exchange.ts";
-import { httpSink, respondJson } from "./reply.ts";
+import { hangUpOf, httpSink, respondJson } from "./reply.ts";
 import type { Services } from "./services.ts";
 
 /** Makes a turn's request of a body. A route that keeps state of its own adds to it here, and gives the `whole` body. */
@@ -45,11 +45,10 @@ function withBody(
   use: (body: Body, signal: AbortSignal, claim: Claim) => Promise<void>,
 ) {
   const { services, caller, request, response } = exchange;
-  const left = new AbortController();
-  response.once("close", () => response.writableFinished || left.abort());
+  const signal = hangUpOf(response);
   return admitted(services, exchange, async (claim) => {
     const chunks = await readChunks(request, claim);
     const body = withJoined(chunks, (bytes) => services.histories.parse(bytes, codec.historyKey, caller));
-    await use(body, left.signal, claim);
+    await use(body, signal, claim);
   });
 }

@@ -28,6 +28,13 @@ export const encodePlainFailure: ClientCodec["encodeFailure"] = (failure: Failur
   return { status: statusOf(failure), headers, body };
 };
 
+/** Aborts if the client leaves before it has the whole response. */
+export function hangUpOf(response: ServerResponse): AbortSignal {
+  const left = new AbortController();
+  response.once("close", () => response.writableFinished || left.abort());
+  return left.signal;
+}
+
 export function httpSink(response: ServerResponse): ReplySink {
   let caughtUp: Promise<void> | undefined;
   const gone = () => response.destroyed || response.writableEnded;

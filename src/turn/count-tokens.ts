@@ -24,7 +24,7 @@ export async function countTokens(
 ): Promise<number> {
   const { id, caller, client, signal } = input;
   const asked = { ...routeQueryOf(input), role: client.hints.agent === undefined ? "main" : "subagent" } as const;
-  router.check(asked);
+  router.checkEarly(asked);
   const { id: thread = id, record, project } = await lookUpThread(store, config, caller, client.hints);
   const place = record ? threadQueryOf(store, record) : { thread, affinity: {} };
   const plan = await router.plan({ ...asked, ...place, project, peeks: true, estimateTokens: () => 0 });

@@ -67,7 +67,7 @@ export function createTurns({ store, current, observer, now }: TurnsOptions): Tu
     let error: unknown;
     try {
       const asked = routeQueryOf(input);
-      router.check(asked);
+      router.checkEarly(asked);
       joined = await untilAborted(threads.join(arrivalOf(input, config, signal)), signal);
       const { id: thread, epoch, project } = joined.transaction.state.record;
       outlet.headers[THREAD_HEADER] = thread;

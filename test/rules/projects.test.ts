@@ -147,6 +147,7 @@ describe("a memory", () => {
     ["the same rule", ONLY_LOCAL, ONLY_LOCAL, true],
     ["a stricter rule", { allow: ["ollama/*", "cloud/*"] }, { allow: [LOCAL] }, true],
     ["a combo that leads elsewhere", ONLY_LOCAL, { allow: ["smart", LOCAL] }, false],
+    ["a reseller's model", { allow: [LOCAL, "meta/*"] }, { allow: [LOCAL, "meta/llama-4"] }, false],
     ["any rule, from a private one", { ...ONLY_LOCAL, memory: "private" }, ONLY_LOCAL, false],
   ])("and a thread with %s", async (title, from, into, isShown) => {
     const word = `zz${title.replace(/\W/g, "")}`;
@@ -222,6 +223,21 @@ describe("a key's models", () => {
     await configure({ routes: { default: CLOUD }, aliases: { "ollama/big": CLOUD } });
     const apiKey = await keyFor(["ollama/*", "qwen*"]);
     for (const model of ["qwen3", "ollama/big"]) expect((await world.ask(model, { apiKey })).status).toBe(403);
+  });
+
+  test("hold for a move and a model's description, although a project has routes", async () => {
+    await configure({ projects: { acme: { routes: { side: LOCAL } } } });
+    const apiKey = await keyFor(["ollama/*"]);
+    const thread = (await world.ask(LOCAL, { apiKey })).headers["x-throughline-thread"];
+    const headers = { authorization: `Bearer ${apiKey}` };
+    const statusesFor = async (model: string) => [
+      (await world.gateway.api(`/api/me/model?model=${model}`, { headers })).status,
+      (await world.gateway.api(`/api/threads/${thread}/move`, { headers, body: { model } })).status,
+    ];
+    expect([await statusesFor(CLOUD), await statusesFor(LOCAL)]).toEqual([
+      [403, 403],
+      [200, 200],
+    ]);
   });
 
   test("reach a combo's targets through its name, and only so", async () => {

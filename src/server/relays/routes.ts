@@ -6,7 +6,7 @@ import { Json } from "../../wire/json.ts";
 import { admitted } from "../admission.ts";
 import { readChunks, withJoined } from "../body/read.ts";
 import type { Exchange, Route } from "../exchange.ts";
-import { respond } from "../reply.ts";
+import { hangUpOf, respond } from "../reply.ts";
 import { type RelayedPath, relay } from "./relay.ts";
 
 /** What Codex calls on its base URL besides `/responses`. Each takes JSON and answers with JSON. */
@@ -25,8 +25,7 @@ export const RELAY_ROUTES: readonly Route[] = RELAYED_PATHS.map((relayed) => ({
 
 function serveRelayed(exchange: Exchange, relayed: RelayedPath): Promise<void> {
   const { services, id, caller, request, response } = exchange;
-  const left = new AbortController();
-  response.once("close", () => response.writableFinished || left.abort());
+  const signal = hangUpOf(response);
   return admitted(services, exchange, async (claim) => {
     const chunks = await readChunks(request, claim);
     if (request.headers["content-type"]?.startsWith("multipart/")) {
@@ -34,6 +33,6 @@ function serveRelayed(exchange: Exchange, relayed: RelayedPath): Promise<void> {
     }
     const body = withJoined(chunks, (bytes) => Json.parse(Buffer.from(bytes))).object();
     const { hints, model = body.need("model").string() } = readRelayHints(caller.headers);
-    respond(response, 200, {}, await relay(services, relayed, { id, caller, body, hints, model, signal: left.signal }));
+    respond(response, 200, {}, await relay(services, relayed, { id, caller, body, hints, model, signal }));
   });
 }

@@ -152,7 +152,7 @@ export class Connection {
   async #warmUp(lane: Lane, caller: Caller, { client, input }: Expanded): Promise<void> {
     const { services } = this.#parts;
     const { model, protocol } = client;
-    services.current().router.check({ ...caller, model, protocol, role: roleOf(client) });
+    services.current().router.checkEarly({ ...caller, model, protocol, role: roleOf(client) });
     const writer = codec.createWriter(client, { token: mintToken(), now: services.now() });
     const frames: Frame[] = [];
     writer.write({ type: "start" }, frames);
