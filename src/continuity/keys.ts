@@ -32,8 +32,27 @@ export function valueKey(value: Text): string {
  */
 export const markOf = memoize(({ parts }: Message) => {
   const text = parts.map((part) => (part.type === "text" || part.type === "refusal" ? part.text : "")).join("");
-  return digest(Buffer.from(text.replace(/\s+/g, ""), "utf16le"));
+  return digest(unitsWithoutSpace(text));
 });
+
+/** For each UTF-16 unit: 0 if `\s` matches it, else 1. */
+const COUNTS = new Uint8Array(0x10000).fill(1).fill(0, 0x2000, 0x200b);
+for (const space of "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff") COUNTS[space.charCodeAt(0)] = 0;
+
+const SCRATCH = new Uint16Array(16 * 1024);
+
+/** Valid until the next call. With `replace` in its place, a history never seen before cost 6% more CPU. */
+function unitsWithoutSpace(text: string): Uint16Array {
+  const units = text.length <= SCRATCH.length ? SCRATCH : new Uint16Array(text.length);
+  let kept = 0;
+  for (let at = 0; at < text.length; at++) {
+    const unit = text.charCodeAt(at);
+    // What follows a space overwrites it.
+    units[kept] = unit;
+    kept += COUNTS[unit] as number;
+  }
+  return units.subarray(0, kept);
+}
 
 export const headerKey = (value: string): string => `h:${digest(value)}`;
 export const argumentKey = (value: Text): string => `a:${digestOf(value)}`;

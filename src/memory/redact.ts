@@ -3,21 +3,28 @@ import { REDACTED as MARK, withoutHeldSecrets } from "../config/held-secrets.ts"
 const PRIVATE_KEY =
   /-----BEGIN [A-Z ]{0,32}PRIVATE KEY[A-Z ]{0,8}-----(?:[\s\S]{0,8192}?-----END [A-Z ]{0,52}-----|[\s\S]{0,8192})/g;
 
-const KEY_FORMATS = [
-  /tlk_[\w-]{16}/, // a client key of ours
-  /sk-[\w-]{16}/, // OpenAI, Anthropic, OpenRouter, DeepSeek
-  /[sr]k_(?:live|test)_\w{16}/, // Stripe
-  /gh[pousr]_\w{20}|github_pat_\w{20}|glpat-[\w-]{16}/,
-  /xox[abeprs]-[\w-]{10}/, // Slack
-  /AIza[\w-]{30}|ya29\.[\w.-]{20,4096}|GOCSPX-[\w-]{20}/, // Google
-  /(?:AKIA|ASIA)[A-Z0-9]{16}/, // AWS
-  /(?:npm|hf|gsk|whsec)_[A-Za-z0-9]{30}|xai-[A-Za-z0-9]{30}|pypi-[\w-]{50}/,
-  /eyJ[\w-]{8,4096}\.[\w-]{8,16384}\./, // JSON Web Token
+const KEY_FORMATS: readonly (readonly [prefix: RegExp, rest: RegExp])[] = [
+  [/tlk_/, /[\w-]{16}/], // a client key of ours
+  [/sk-/, /[\w-]{16}/], // OpenAI, Anthropic, OpenRouter, DeepSeek
+  [/[sr]k_(?:live|test)_/, /\w{16}/], // Stripe
+  [/gh[pousr]_|github_pat_/, /\w{20}/],
+  [/glpat-/, /[\w-]{16}/],
+  [/xox[abeprs]-/, /[\w-]{10}/], // Slack
+  [/AIza/, /[\w-]{30}/], // Google, as are the next two
+  [/ya29\./, /[\w.-]{20,4096}/],
+  [/GOCSPX-/, /[\w-]{20}/],
+  [/AKIA|ASIA/, /[A-Z0-9]{16}/], // AWS
+  [/npm_|hf_|gsk_|whsec_|xai-/, /[A-Za-z0-9]{30}/],
+  [/pypi-/, /[\w-]{50}/],
+  [/eyJ/, /[\w-]{8,4096}\.[\w-]{8,16384}\./], // JSON Web Token
 ];
-const KEY = new RegExp(
-  `(?:(?<![\\w-])|(?<=\\\\[nrt]|\\x1b\\[[\\d;]{0,16}m))(?:${KEY_FORMATS.map((format) => format.source).join("|")})[\\w-]*`,
-  "g",
+/** A key begins a word, or follows an escape or a colour code. */
+const KEY_START = String.raw`(?:(?<![\w-])|\\[nrt]|\x1b\[[\d;]{0,16}m)`;
+/** Each looks back only once it has found its prefix. Looking back from every character took three times as long. */
+const KEYS = KEY_FORMATS.map(
+  ([{ source: prefix }, { source: rest }]) => `(?:${prefix})(?<=${KEY_START}(?:${prefix}))${rest}`,
 );
+const KEY = new RegExp(`(?:${KEYS.join("|")})[\\w-]*`, "g");
 
 const URL_PASSWORD = /(:\/\/[^\s:/@]{0,128}:)[^\s/"']{1,256}(?=@)/g;
 const AUTHORIZATION =

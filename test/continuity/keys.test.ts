@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { markOf, valueKey } from "../../src/continuity/keys.ts";
 import { textMessage } from "../../src/conversation/items.ts";
 import { EncodedText, RawJson } from "../../src/conversation/text.ts";
+import { digest } from "../../src/wire/digest.ts";
 
 // Taken from the release of store schema 1. If one changes, stored threads lose their ledger entries and splices.
 test.each([
@@ -20,4 +21,9 @@ test.each([
 test("a message keeps its mark when a client trims its text or regroups its parts", () => {
   const parts = ["One ", "\ntwo"].map((text) => ({ type: "text", text }) as const);
   expect(markOf({ ...textMessage("user", ""), parts })).toBe(markOf(textMessage("user", " One two\n")));
+});
+
+test("a mark leaves out the characters that \\s matches, and no others", () => {
+  const everyUnit = Array.from({ length: 0x10000 }, (_, unit) => String.fromCharCode(unit)).join("");
+  expect(markOf(textMessage("user", everyUnit))).toBe(digest(Buffer.from(everyUnit.replace(/\s/g, ""), "utf16le")));
 });

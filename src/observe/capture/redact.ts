@@ -64,6 +64,8 @@ export class Redactor {
     });
     const texts = new Map([...kinds].map(([kind, text]) => [kind, { text, clean: this.text(text) }]));
     const spans = new Map([...texts].map(([kind, { text, clean }]) => [kind, changedSpan(text, clean)]));
+    const joined = [...texts.values()].map(({ clean }) => clean).join("\n");
+    if (![...spans.values()].some(Boolean)) return { body: this.text(body), joined };
     let at = 0;
     const blanked = body.replace(FRAGMENT, (whole, kind: string) => {
       const [fragment, span] = [fragments[at++], spans.get(kind)];
@@ -71,7 +73,7 @@ export class Redactor {
         ? `"${kind}":"${REDACTED}"`
         : whole;
     });
-    return { body: this.text(blanked), joined: [...texts.values()].map(({ clean }) => clean).join("\n") };
+    return { body: this.text(blanked), joined };
   }
 }
 
