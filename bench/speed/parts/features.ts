@@ -24,7 +24,8 @@ const PROTOCOLS = {
 
 export async function features(run: Run): Promise<Findings> {
   progress("features");
-  const subjects = [await run.startGateway(), await startWithFeatures(run)];
+  // A brief needs memory, which has a cost of its own. So "off" is measured both without memory and with it.
+  const subjects = [await run.startGateway(), await run.startGateway({ recall: true }), await startWithFeatures(run)];
   const trials = subjects.map((subject) =>
     run.routes.map((route) => new Trial(laneOf(subject, route), { kind: "growing", size: "400KB", paced: false })),
   );
@@ -32,13 +33,15 @@ export async function features(run: Run): Promise<Findings> {
   const samples = await compare(trials.flat(), { turns: 24, rounds: Math.ceil(24 * run.scale) });
   for (const subject of subjects) await subject.stop();
 
-  const [off = [], on = []] = trials.map((row) => row.map((trial) => samples.get(trial)?.cpuMsPerTurn ?? Number.NaN));
-  const rows = run.routes.map(({ name }, at) => [name, figure(off[at]), figure(on[at])]);
+  const [off = [], memory = [], on = []] = trials.map((row) =>
+    row.map((trial) => samples.get(trial)?.cpuMsPerTurn ?? Number.NaN),
+  );
+  const rows = run.routes.map(({ name }, at) => [name, figure(off[at]), figure(memory[at]), figure(on[at])]);
+  const against = (name: string, costs: readonly number[]) =>
+    atMost(`CPU with rules, lessons, a brief and capture on, against ${name}`, 1.5, "×", [mean(on) / mean(costs)]);
   return {
-    verdicts: [
-      atMost("CPU with rules, lessons, a brief and capture on, against off", 1.5, "×", [mean(on) / mean(off)]),
-    ],
-    tables: [table("features", ["route", "CPU: off", "CPU: on"], rows)],
+    verdicts: [against("the defaults", off), against("memory alone", memory)],
+    tables: [table("features", ["route", "CPU: defaults", "CPU: memory alone", "CPU: all on"], rows)],
   };
 }
 
