@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Simulator } from "../src/simulator/index.ts";
 import type { Cluster, Node } from "./cluster.ts";
-import { ACCOUNTS } from "./providers.ts";
+import { ACCOUNTS } from "./config.ts";
 import { createRandom, type Random } from "./random.ts";
 
 /** When a node is killed: most kills are aimed at the instant after it has promised something. */
@@ -10,6 +10,8 @@ export type Moment = "call" | "event" | "ending" | "acknowledgement" | "refresh"
 const MOMENTS: readonly Moment[] = ["call", "call", "call", "event", "ending", "acknowledgement", "refresh", "any"];
 const KILLS_PER_OUTAGE = 8;
 const TURNS_PER_EXHAUSTION = 60;
+/** The chance that an exhaustion takes all of a provider's accounts, so that its agents have to wait. */
+const WHOLE_POOL_CHANCE = 0.5;
 
 /** Faults are paced by finished turns, not by the clock, so that a slow machine sees as many as a fast one. */
 export class Chaos {
@@ -59,10 +61,13 @@ export class Chaos {
   }
 
   async #exhaust(): Promise<void> {
-    const [simulator, account] = [this.#random.pick(this.#simulators), this.#random.pick(ACCOUNTS)];
-    this.counts.exhaustions += 1;
-    simulator.exhaust(account, 2);
+    const simulator = this.#random.pick(this.#simulators);
+    const isWholePool = this.#random.chance(WHOLE_POOL_CHANCE);
+    // A spent balance benches its account for a minute. One account is spared that, or most pools would stay empty.
+    const accounts = isWholePool ? ACCOUNTS : [this.#random.pick(ACCOUNTS.slice(0, -1))];
+    this.counts.exhaustions += accounts.length;
+    for (const account of accounts) (isWholePool ? simulator.throttle : simulator.exhaust)(account, 2);
     await sleep(2_000, undefined, { ref: false });
-    simulator.restore(account);
+    for (const account of accounts) simulator.restore(account);
   }
 }

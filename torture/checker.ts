@@ -1,24 +1,7 @@
+import type { Violation } from "./counts.ts";
 import type { Conversation, Evidence, Request } from "./evidence.ts";
-import { isAnswer, isSteering, type Mark, writeMark } from "./marks.ts";
-
-export const COUNTS = [
-  "values sent to the wrong issuer",
-  "values sent to the wrong tenant",
-  "values lost",
-  "history lost or doubled",
-  "steering lost",
-  "steering doubled",
-  "steering out of order",
-  "streams with no ending",
-  "streams with two endings",
-  "stuck threads",
-  "refresh tokens spent twice",
-  "requests that a provider refused",
-  "gateways that crashed",
-] as const;
-
-export type Count = (typeof COUNTS)[number];
-export type Violation = readonly [count: Count, detail: string];
+import { isAnswer, isRound, isSaid, isSteering, type Mark, writeMark } from "./marks.ts";
+import { checkSpending } from "./spending.ts";
 
 /** No rule here depends on time: a request may reach a simulator long after its client has left. */
 export function check(evidence: Evidence): Violation[] {
@@ -28,6 +11,9 @@ export function check(evidence: Evidence): Violation[] {
       [...checkTenant(request, evidence), ...checkSplices(request, evidence)].map(inRequest(request, number)),
     ),
     ...[...evidence.conversations].flatMap(([name, conversation]) => [...checkDelivery(name, conversation, evidence)]),
+    ...checkJobTenants(evidence),
+    ...checkRules(evidence),
+    ...checkSpending(evidence),
     ...checkHistories(evidence),
     ...checkEndings(evidence),
     ...reusedTokens(evidence).flatMap(({ account, interrupted }): Violation[] =>
@@ -79,7 +65,7 @@ function* checkValues({ requests, values }: Evidence): Generator<Violation> {
       }
     }
     if (isBorrowed(request) || request.isSummary) continue;
-    for (const { kind, number: reply } of request.marks.filter((mark) => isAnswer(mark) || mark.kind === "recall")) {
+    for (const { kind, number: reply } of request.marks.filter((mark) => isAnswer(mark) || isRound(mark))) {
       const [issuer, value] = [requests[reply] as Request, valueOfReply.get(reply)];
       // Gemini signs a reply's first call, and not the text ahead of it.
       if (value === undefined || refused.has(value) || (kind === "note" && issuer.provider === "google")) continue;
@@ -97,14 +83,34 @@ function* checkTenant(request: Request, { conversations }: Evidence): Generator<
   const recalled = [...request.recalled, ...(request.isSummary ? request.marks : [])];
   const leaks = [
     ...request.marks.filter((mark) => !request.isSummary && mark.conversation !== own),
-    ...request.marks.filter((mark) => isBorrowed(request) && (isSteering(mark) || mark.kind === "recall")),
+    ...request.marks.filter((mark) => isBorrowed(request) && (isSteering(mark) || isRound(mark))),
     ...recalled.filter((mark) => mark.kind !== "borrowed" && tenantOf(mark.conversation) !== tenantOf(own)),
+    // A copy of a history has the lender's marks, and must open with the borrower's brief.
+    ...request.briefed.filter((mark) => (tenantOf(mark.conversation) === tenantOf(own)) === isBorrowed(request)),
   ];
   for (const mark of leaks) yield ["values sent to the wrong tenant", writeMark(mark)];
 }
 
-/** A summary is left out, because another provider gets another one in its place. */
-const outline = (marks: readonly Mark[]) => marks.filter(({ kind }) => kind !== "summary");
+/** A job may read several conversations, as notes do, but only of one tenant. */
+function* checkJobTenants({ calls, conversations }: Evidence): Generator<Violation> {
+  for (const { purpose, marks } of calls) {
+    if (purpose === "turn" || purpose === "compaction" || purpose === "summary") continue;
+    const tenants = new Set(marks.map(({ conversation }) => conversations.get(conversation)?.tenant));
+    if (tenants.size > 1) yield ["values sent to the wrong tenant", `${purpose} of ${marks.map(writeMark).join("")}`];
+  }
+}
+
+/** Whoever sent it: the conversation itself, a job, or another conversation that had recalled it. */
+function* checkRules({ arrivals, conversations }: Evidence): Generator<Violation> {
+  for (const { target, conversations: sources } of arrivals) {
+    for (const source of sources.filter((name) => conversations.get(name)?.allowed?.includes(target) === false)) {
+      yield ["content at a target that was not allowed", `${source} reached ${target}, in a request of ${sources}`];
+    }
+  }
+}
+
+/** Leaves out what differs by target: another provider gets another summary, and one that can see gets no description. */
+const outline = (marks: readonly Mark[]) => marks.filter(({ kind }) => kind !== "summary" && kind !== "sight");
 
 /** A history that holds a reply must begin with all that the model had read when it wrote that reply. */
 function* checkSplices(request: Request, { requests }: Evidence): Generator<Violation> {
@@ -138,12 +144,12 @@ function* checkDelivery(name: string, conversation: Conversation, { requests }: 
   const delivered = new Map<string, Mark & { places: Set<string> }>();
   for (const reply of conversation.histories.flat().filter(isAnswer)) {
     let place = "the start";
-    for (const mark of requests[reply.number]?.marks ?? []) {
+    for (const mark of outline(requests[reply.number]?.marks ?? [])) {
       if (isSteering(mark)) {
         const entry = delivered.get(writeMark(mark)) ?? { ...mark, places: new Set() };
         delivered.set(writeMark(mark), entry);
         entry.places.add(place);
-      } else if (mark.kind !== "summary") place = writeMark(mark);
+      } else place = writeMark(mark);
     }
   }
   for (const mark of conversation.acknowledged.map(writeMark)) {
@@ -159,8 +165,7 @@ function* checkDelivery(name: string, conversation: Conversation, { requests }: 
 
 /** The model read all that its client held, in order and once, even if the client only named an earlier response. */
 function* checkHistories({ turns, requests }: Evidence): Generator<Violation> {
-  const said = (marks: readonly Mark[]) =>
-    marks.filter((mark) => isAnswer(mark) || mark.kind === "prompt").map(writeMark);
+  const said = (marks: readonly Mark[]) => marks.filter(isSaid).map(writeMark);
   for (const { conversation, link, forgotten, answered } of turns) {
     // A socket's memory is a cache, but a stored response was promised with its ending.
     if (forgotten && link === "stored") yield ["history lost or doubled", `a stored response of ${conversation}`];

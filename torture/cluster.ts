@@ -1,6 +1,6 @@
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -20,10 +20,15 @@ export interface Node {
   killed: boolean;
 }
 
-export interface ClusterOptions {
-  /** The built command. */
-  readonly cli: string;
+/** A build, and a config that it understands. */
+export interface Release {
+  readonly dist: string;
   readonly config: object;
+  readonly isEarlier?: boolean;
+}
+
+export interface ClusterOptions {
+  readonly release: Release;
   readonly database: Database;
   envFor(name: string): Record<string, string>;
   onKill(name: string): void;
@@ -37,7 +42,9 @@ export class Cluster {
   readonly #options: ClusterOptions;
   readonly #processes = new Set<ChildProcess>();
   readonly #listening = new Set<Node>();
+  #release: Release;
   #started = 0;
+  #upgrading = false;
   #closed = false;
   #outage: Promise<void> = Promise.resolve();
   readonly #killAll = () => {
@@ -46,9 +53,13 @@ export class Cluster {
 
   constructor(options: ClusterOptions) {
     this.#options = options;
-    const config = { ...options.config, store: { url: options.database.url } };
-    writeFileSync(join(this.home, "config.json"), JSON.stringify(config));
+    this.#release = options.release;
+    this.#writeConfig();
     process.once("exit", this.#killAll);
+  }
+
+  get isEarlierRelease(): boolean {
+    return this.#release.isEarlier === true;
   }
 
   async start(): Promise<void> {
@@ -57,6 +68,19 @@ export class Cluster {
       if (this.crashes.length > 0) throw new Error(`A gateway did not start:\n${this.crashes[0]}`);
       await sleep(20);
     }
+  }
+
+  /** Kills every node in mid-work. Those of the new release then start together, and race to migrate the store. */
+  async upgrade(release: Release): Promise<void> {
+    this.#upgrading = true;
+    const exits = [...this.#processes].map((child) => once(child, "close"));
+    for (const node of this.nodes()) this.kill(node);
+    this.#killAll();
+    await Promise.all([...exits, this.#outage]);
+    this.#release = release;
+    this.#writeConfig();
+    this.#upgrading = false;
+    for (let index = 0; index < NODES; index++) this.#spawn();
   }
 
   nodes = (): Node[] => [...this.#listening];
@@ -99,17 +123,25 @@ export class Cluster {
   }
 
   async command(...args: string[]): Promise<string> {
-    const run = promisify(execFile)(process.execPath, [this.#options.cli, ...args], { env: this.#env("command") });
+    const run = promisify(execFile)(process.execPath, [this.#cli, ...args], { env: this.#env("command") });
     return (await run).stdout;
   }
 
-  async close({ keepHome = false } = {}): Promise<void> {
+  async close(): Promise<void> {
     this.#closed = true;
     const exits = [...this.#processes].map((child) => once(child, "close"));
     this.#killAll();
     process.off("exit", this.#killAll);
     await Promise.allSettled([...exits, this.#outage]);
-    if (!keepHome) rmSync(this.home, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  get #cli(): string {
+    return join(this.#release.dist, "cli", "main.js");
+  }
+
+  #writeConfig(): void {
+    const config = { ...this.#release.config, store: { url: this.#options.database.url } };
+    writeFileSync(join(this.home, "config.json"), JSON.stringify(config));
   }
 
   #env(name: string): NodeJS.ProcessEnv {
@@ -119,17 +151,17 @@ export class Cluster {
   }
 
   #spawn(): void {
-    if (this.#closed) return;
+    if (this.#closed || this.#upgrading || this.#processes.size >= NODES) return;
     const name = `node-${++this.#started}`;
     const outage = this.#outage;
-    const args = [this.#options.cli, "serve", "--port", "0"];
+    const args = [this.#cli, "serve", "--port", "0"];
     const child = spawn(process.execPath, args, { env: this.#env(name), stdio: ["ignore", "pipe", "pipe"] });
     this.#processes.add(child);
     let node: Node | undefined;
     let output = "";
     const take = (chunk: Buffer) => {
       output = (output + chunk).slice(-4_000);
-      const url = node ? undefined : /listening on (\S+)\n/.exec(output)?.[1];
+      const url = node || child.killed ? undefined : /listening on (\S+)\n/.exec(output)?.[1];
       if (url === undefined) return;
       node = { name, url, process: child, killed: false };
       this.#listening.add(node);
@@ -141,7 +173,7 @@ export class Cluster {
       if (node) this.#listening.delete(node);
       // A gateway does not start while its database is down. A supervisor would try again, as this does.
       const startedInOutage = node === undefined && outage !== this.#outage;
-      if (!this.#closed && !node?.killed && !startedInOutage) this.crashes.push(output);
+      if (!child.killed && !startedInOutage) this.crashes.push(output);
       void this.#outage.then(() => this.#spawn());
     });
   }

@@ -1,7 +1,7 @@
-import { writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { COUNTS, type Violation } from "./checker.ts";
+import { COUNTS, type Violation } from "./counts.ts";
 import { STORES, type StoreName } from "./databases.ts";
 import { SABOTAGES, withSabotage } from "./sabotage.ts";
 import { type Outcome, type Settings, torture } from "./torture.ts";
@@ -13,6 +13,11 @@ function count(text: string): number {
   return Number(text);
 }
 
+function builtCheckout(path: string): string {
+  if (!existsSync(join(path, "dist", "cli", "main.js"))) throw new InvalidArgumentError("It has no dist/cli/main.js.");
+  return path;
+}
+
 const { store, sabotage, ...given } = new Command("npm run torture --")
   .addOption(new Option("--store <name>", "only this store").choices(STORES))
   .option("--seed <n>", "of every choice", count, 1)
@@ -21,7 +26,8 @@ const { store, sabotage, ...given } = new Command("npm run torture --")
   .option("--agents <n>", "agents at once", count, 12)
   .option("--minutes <n>", "the time allowed for each run", count, 30)
   .option("--restless", "hang up, steer and compact far more often")
-  .option("--keep", "keep the home, with the log and the evidence")
+  .option("--from <checkout>", "a built earlier release, which serves the first fifth of the turns", builtCheckout)
+  .option("--keep", "keep the home, with the log and the evidence, even if there is no violation")
   .option("--sabotage", "break one safeguard at a time in a copy of the build, and expect the checker to object")
   .parse()
   .opts<Omit<Settings, "store"> & { store?: StoreName; sabotage?: boolean }>();
@@ -37,9 +43,9 @@ const table: Record<string, Record<string, number>> = {};
 let passed = true;
 
 if (sabotage) {
-  for (const { name, expected, ...patch } of SABOTAGES) {
+  for (const { name, expected, pace, ...patch } of SABOTAGES) {
     const isEnough = (violations: Violation[]) => violations.some(([count]) => expected.includes(count));
-    const broken = { ...settings, store: store ?? "sqlite", isEnough };
+    const broken = { ...settings, ...pace, store: store ?? "sqlite", isEnough };
     const outcome = await withSabotage(patch, (dist) => torture({ ...broken, dist }));
     record(name, outcome);
     const noticed = isEnough(outcome.violations);
@@ -50,22 +56,19 @@ if (sabotage) {
   for (const name of store ? [store] : STORES) {
     const outcome = await torture({ ...settings, store: name });
     record(name, outcome);
-    if (!outcome.complete) console.log(`${name}: the time ran out before the turns and kills were reached.`);
+    if (!outcome.complete) console.log(`${name}: the time ran out before the turns, kills and features were reached.`);
     passed &&= outcome.complete && outcome.violations.length === 0;
   }
 }
 console.table(table);
 process.exitCode = passed ? 0 : 1;
 
-function record(column: string, { figures, violations, evidence, home }: Outcome): void {
+function record(column: string, { figures, violations, kept }: Outcome): void {
   for (const [row, figure] of Object.entries(figures)) table[row] = { ...table[row], [column]: figure };
   for (const row of COUNTS) {
     const details = violations.filter(([count]) => count === row).map(([, detail]) => detail);
     table[row] = { ...table[row], [column]: details.length };
     for (const detail of details.slice(0, sabotage ? 1 : EXAMPLES)) console.log(`${column}: ${row}: ${detail}`);
   }
-  if (!settings.keep) return;
-  const plain = (_key: string, value: unknown) => (value instanceof Map ? Object.fromEntries(value) : value);
-  writeFileSync(join(home, "evidence.json"), JSON.stringify({ violations, ...evidence }, plain));
-  console.log(`${column}: kept ${home}`);
+  if (kept) console.log(`${column}: the evidence and the gateways' log are in ${kept}`);
 }

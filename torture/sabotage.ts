@@ -1,8 +1,8 @@
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import type { Count } from "./checker.ts";
-import { DIST } from "./torture.ts";
+import type { Count } from "./counts.ts";
+import { DIST, type Settings } from "./torture.ts";
 
 interface Patch {
   /** As it reads in the built command, where it must stand exactly once. */
@@ -14,6 +14,8 @@ interface Sabotage extends Patch {
   readonly name: string;
   /** The checker has to report one of these. */
   readonly expected: readonly Count[];
+  /** Makes the fault's moment come sooner. */
+  readonly pace?: Partial<Pick<Settings, "turns" | "kills" | "restless">>;
 }
 
 export const SABOTAGES: readonly Sabotage[] = [
@@ -22,6 +24,7 @@ export const SABOTAGES: readonly Sabotage[] = [
     find: "await transaction.commit();",
     replace: "(transaction.commit().catch(() => {}), []);",
     expected: ["values lost", "steering lost"],
+    pace: { turns: 25, kills: 1 },
   },
   {
     name: "issuer check",
@@ -52,6 +55,18 @@ export const SABOTAGES: readonly Sabotage[] = [
     find: "return hints.agent ? {\n",
     replace: "return false ? {\n",
     expected: ["values sent to the wrong tenant"],
+  },
+  {
+    name: "project rule",
+    find: "limits.length === 0",
+    replace: "true",
+    expected: ["content at a target that was not allowed"],
+  },
+  {
+    name: "stored description",
+    find: "await store.readDescriptions(thread)",
+    replace: "[]",
+    expected: ["calls unasked or paid for twice"],
   },
 ];
 

@@ -9,10 +9,11 @@ import {
 } from "../test/support/agents.ts";
 import type { Chaos } from "./chaos.ts";
 import type { Cluster, Node } from "./cluster.ts";
-import type { Conversation, Evidence } from "./evidence.ts";
+import { isBarred, MODELS, RULES } from "./config.ts";
+import type { Ask, Conversation, Evidence, Turn } from "./evidence.ts";
 import { LINKS, type Link, type LinkName, SocketLink, StoredLink } from "./links.ts";
-import { isAnswer, type Kind, readMarks, writeMark } from "./marks.ts";
-import { MODELS } from "./providers.ts";
+import { imageWith, isAnswer, type Kind, marksInBody, readMarks, writeMark } from "./marks.ts";
+import { type Outfit, PLAIN_OUTFIT, pickOutfit } from "./outfit.ts";
 import { createRandom, type Random } from "./random.ts";
 
 /** The runs of a conversation, the chance of each act, and the events that a hang-up comes within. */
@@ -25,6 +26,7 @@ export const HABITS = {
 const MAX_STEPS = 80;
 const MAX_STEERING = 6;
 const SUB_AGENT_CHANCE = 0.15;
+const IMAGE_CHANCE = 0.2;
 /** A sub-agent's number is its parent's and a multiple of this, so that it does not depend on who starts first. */
 const SUB_AGENT_NUMBERS = 1_000_000;
 const TURN_TIMEOUT_MS = 90_000;
@@ -41,7 +43,10 @@ export interface World {
   readonly chaos: Chaos;
   readonly evidence: Evidence;
   readonly tenants: readonly { name: string; key: string }[];
+  /** No more runs begin. */
   isOver(): boolean;
+  /** No more requests are sent, and conversations stay unfinished. */
+  isAbandoned(): boolean;
 }
 
 /** Where a session stands among the others. */
@@ -50,8 +55,11 @@ interface Place {
   readonly tenant: World["tenants"][number];
   readonly thread: string;
   readonly protocol?: ClientProtocol;
+  readonly outfit?: Outfit;
   /** Set for a sub-agent, which names its parent's thread and itself. */
   readonly agent?: string;
+  /** Whether the gateway has already filed the thread under its project. */
+  readonly isFiled?: boolean;
 }
 
 /** How each protocol's real client marks a sub-agent's requests. */
@@ -62,6 +70,7 @@ const SUB_AGENT_HEADERS: Record<ClientProtocol, (thread: string, agent: string) 
 };
 
 class Stuck extends Error {}
+class Abandoned extends Error {}
 
 /** One agent's session, and the person who steers it. A request goes to any node, though a socket mostly stays. */
 export class Session {
@@ -73,6 +82,9 @@ export class Session {
   readonly #seen: Conversation;
   readonly #linkName: LinkName;
   readonly #link: Link | undefined;
+  readonly #outfit: Outfit;
+  #isFiled: boolean;
+  #hasWaited = false;
   #node: Node | undefined;
   #prompts = 0;
   #steered = 0;
@@ -98,13 +110,19 @@ export class Session {
     this.#link = { whole: undefined, stored: new StoredLink(), socket: new SocketLink(onStray) }[this.#linkName];
     const stream = this.#linkName === "socket" || this.#random.chance(0.85);
     const ownName = agent === undefined ? {} : SUB_AGENT_HEADERS[protocol](thread, agent);
+    const isPlain = world.cluster.isEarlierRelease;
+    this.#outfit = place.outfit ?? (isPlain ? PLAIN_OUTFIT : pickOutfit(this.#random, protocol, place.number));
+    this.#isFiled = place.isFiled ?? false;
+    const { project, webSearch, body } = this.#outfit;
     this.#agent = createAgent(protocol, {
       baseUrl: "",
       model: this.#random.pick(MODELS),
       thread,
       apiKey: tenant.key,
       system: "You are a coding agent.",
-      headers: { ...FRESH_CONNECTION, "x-throughline-project": "shop", ...ownName },
+      headers: { ...FRESH_CONNECTION, ...ownName },
+      webSearch,
+      body,
       dropsReasoning: this.#random.chance(0.5),
       stream,
       fetch: this.#link?.fetch,
@@ -114,10 +132,14 @@ export class Session {
       this.#linkName,
       stream ? "streamed" : "not streamed",
       tenant.name,
+      project,
       this.#thread,
     ].join(", ");
-    const isSubAgent = agent !== undefined;
-    this.#seen = { tenant: tenant.name, description, isSubAgent, acknowledged: [], histories: [], underWay: true };
+    this.#seen = {
+      ...{ tenant: tenant.name, description, isSubAgent: agent !== undefined, allowed: RULES[project] },
+      ...{ wantsVerdicts: "safeguards" in body, turnsBefore: world.evidence.turns.length },
+      ...{ acknowledged: [], histories: [], underWay: true },
+    };
     world.evidence.conversations.set(this.#name, this.#seen);
   }
 
@@ -135,8 +157,8 @@ export class Session {
       await this.#run(false);
       if (this.#agent.protocol === "chat") await this.#lend();
     } catch (error) {
-      if (!(error instanceof Stuck)) throw error;
-      this.#seen.stuck = error.message;
+      if (error instanceof Stuck) this.#seen.stuck = error.message;
+      else if (!(error instanceof Abandoned)) throw error;
     }
     await Promise.all([this.#steering, ...subAgents]);
     this.#link?.close();
@@ -147,7 +169,8 @@ export class Session {
   /** It works beside its parent, with a history and an inbox of its own. */
   #subAgent(run: number): Session {
     const number = this.#place.number + run * SUB_AGENT_NUMBERS;
-    return new Session(this.#world, { ...this.#place, number, protocol: this.#agent.protocol, agent: `agent-${run}` });
+    const inherited = { protocol: this.#agent.protocol, outfit: this.#outfit, isFiled: this.#isFiled };
+    return new Session(this.#world, { ...this.#place, ...inherited, number, agent: `agent-${run}` });
   }
 
   get #thread(): string {
@@ -157,7 +180,12 @@ export class Session {
 
   #mark = (kind: Kind, number: number) => writeMark({ conversation: this.#name, kind, number });
   #history = () => readMarks(JSON.stringify(this.#agent.history));
-  #prompt = () => this.#agent.say(`Do the work: ${this.#mark("prompt", ++this.#prompts)}`);
+
+  #prompt(): void {
+    const text = `Do the work: ${this.#mark("prompt", ++this.#prompts)}`;
+    const showsImage = !this.#world.cluster.isEarlierRelease && this.#random.chance(IMAGE_CHANCE);
+    this.#agent.say(showsImage ? [text, { image: imageWith(this.#mark("image", this.#prompts)) }] : text);
+  }
 
   async #run(mayBeSteered: boolean): Promise<void> {
     const agent = this.#agent;
@@ -185,7 +213,7 @@ export class Session {
 
   async #compact(): Promise<void> {
     this.#seen.histories.push(this.#history());
-    await this.#persist(() => this.#request(this.#agent, () => this.#agent.compact()));
+    await this.#persist(() => this.#request(this.#agent, () => this.#agent.compact(), true));
   }
 
   /** Another tenant sends the same history as its own, and must get none of its state. */
@@ -194,34 +222,48 @@ export class Session {
     const headers = { ...FRESH_CONNECTION, "x-throughline-no-store": "1" };
     const copy = this.#agent.fork({ apiKey: other?.key, thread: `copy-of-${this.#name}`, headers });
     for (const message of copy.history) message.reasoning_content = undefined;
-    await this.#request(copy, () => copy.say(this.#mark("borrowed", 1)).step());
+    copy.say(this.#mark("borrowed", 1));
+    await this.#request(copy, () => copy.step());
   }
 
   async #persist(send: () => Promise<AgentReply>): Promise<AgentReply> {
     const deadline = Date.now() + STUCK_AFTER_MS;
     for (let failures = 0, refusals = 0; ; failures++) {
       const reply = await send();
+      this.#hasWaited = false;
       if (reply.ok) return reply;
+      if (this.#wasBarred(reply)) {
+        this.#agent.model = this.#random.pick(MODELS);
+        continue;
+      }
       const isRefusal = reply.status >= 400 && reply.status < 500 && ![401, 429].includes(reply.status);
       if (isRefusal) refusals += 1;
       if (refusals >= STUCK_AFTER_REFUSALS || Date.now() > deadline) {
         throw new Stuck(`${this.#agent.model} answers ${reply.status}: ${reply.error?.message}`);
       }
+      const seconds = /Waiting for .* try again in (\d+)s/.exec(reply.error?.message ?? "")?.[1];
+      this.#hasWaited = seconds !== undefined;
       // A refusal has to go away on the model that gave it. A model that is out of accounts may be left.
-      if (!isRefusal && this.#random.chance(0.3)) this.#agent.model = this.#random.pick(MODELS);
-      await sleep(Math.min(1_000, 10 * 2 ** failures));
+      if (!isRefusal && !this.#hasWaited && this.#random.chance(0.3)) this.#agent.model = this.#random.pick(MODELS);
+      await sleep(this.#hasWaited ? Number(seconds) * 1_000 : Math.min(1_000, 10 * 2 ** failures));
     }
   }
 
-  async #request(agent: Agent, send: () => Promise<AgentReply>): Promise<AgentReply> {
+  #wasBarred = ({ status, request }: AgentReply) => status === 403 && isBarred(request.model, this.#seen.allowed);
+
+  async #request(agent: Agent, send: () => Promise<AgentReply>, isCompaction = false): Promise<AgentReply> {
     const { cluster, chaos, evidence, habits } = this.#world;
+    if (this.#world.isAbandoned()) throw new Abandoned();
     const stays = this.#linkName === "socket" && this.#node?.killed === false && this.#random.chance(0.9);
     const node = stays && this.#node ? this.#node : await cluster.pick(this.#random);
     this.#node = node;
     const leavesAt = this.#random.chance(habits.hangUp) ? this.#random.below(habits.hangUpWithin) : -1;
     let [events, left] = [0, false];
+    // A rule has to hold for a thread, and for its sub-agents, even if a request no longer names the project.
+    const isSilent = this.#isFiled && agent === this.#agent && this.#random.chance(0.5);
     const options: Partial<AgentOptions> = {
       baseUrl: node.url,
+      headers: { ...agent.headers, "x-throughline-project": isSilent ? "" : this.#outfit.project },
       signal: AbortSignal.timeout(TURN_TIMEOUT_MS),
       onEvent(_, abort) {
         if (events++ === leavesAt) {
@@ -232,14 +274,30 @@ export class Session {
       onItem: (item) => item.type === "call" && chaos.mayKill("call", node),
     };
     Object.assign(agent, options).replies = [];
+    const marks = marksInBody(JSON.stringify(agent.history));
+    const sent = { number: evidence.asks.length, conversation: this.#name, node: node.name, marks, isCompaction };
+    const ask: Ask = { ...sent, cut: "under way" };
+    evidence.asks.push(ask);
     const reply = await send();
+    const excuse = left ? "disconnected" : node.killed ? "killed" : undefined;
+    ask.cut = reply.ok
+      ? undefined
+      : (excuse ?? (/\bstore\b/i.test(reply.error?.message ?? "") ? "store down" : undefined));
+    this.#settle(reply, excuse);
+    if (reply.ok) chaos.countTurn();
+    chaos.mayKill("ending", node);
+    return reply;
+  }
+
+  /** Tells the link and the evidence how a request ended. */
+  #settle(reply: AgentReply, excuse: Turn["excuse"]): void {
     const { terminals: endings, ok, error } = reply;
+    this.#isFiled ||= ok;
     const forgotten = error?.code === "previous_response_not_found";
     const answer = readMarks(JSON.stringify(reply.items)).find(isAnswer);
     this.#link?.settle(ok ? { id: reply.id, output: reply.items.flatMap((item) => item.raw ?? []) } : undefined);
     if (forgotten) this.#link?.close();
-    const excuse = left ? "disconnected" : node.killed ? "killed" : undefined;
-    evidence.turns.push({
+    this.#world.evidence.turns.push({
       conversation: this.#name,
       endings,
       ok,
@@ -248,11 +306,11 @@ export class Session {
       link: this.#linkName,
       continued: this.#link?.continued,
       forgotten,
+      barred: this.#wasBarred(reply),
+      waited: this.#hasWaited,
+      judged: reply.raw.includes("not_flagged"),
       answered: answer && { history: readMarks(JSON.stringify(reply.request)), by: answer.number },
     });
-    if (ok) chaos.countTurn();
-    chaos.mayKill("ending", node);
-    return reply;
   }
 
   /** Runs beside the agent's turns. One message at a time, so that their order of admission is known. */

@@ -1,11 +1,15 @@
+import { rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Chaos } from "./chaos.ts";
-import { check, reusedTokens, type Violation } from "./checker.ts";
+import { check } from "./checker.ts";
 import { Cluster } from "./cluster.ts";
+import { ACCOUNTS, fullConfig, plainConfig } from "./config.ts";
+import type { Violation } from "./counts.ts";
 import { type StoreName, startDatabase } from "./databases.ts";
 import { type Evidence, emptyEvidence } from "./evidence.ts";
-import type { LinkName } from "./links.ts";
-import { ACCOUNTS, type Providers, startProviders } from "./providers.ts";
+import { featuresIn, figuresOf } from "./figures.ts";
+import { startProviders } from "./providers.ts";
 import { createRandom } from "./random.ts";
 import { HABITS, Session, type World } from "./session.ts";
 import { startTokenServer } from "./token-server.ts";
@@ -13,11 +17,14 @@ import { startTokenServer } from "./token-server.ts";
 export const DIST = fileURLToPath(new URL("../dist", import.meta.url));
 
 const PROGRESS_MS = 60_000;
+const LOOK_MS = 250;
+/** Of the turns, the share that an earlier release serves. */
+const EARLIER_SHARE = 0.2;
 
 export interface Settings {
   readonly store: StoreName;
   readonly seed: number;
-  /** It runs until it has had both this many successful turns and this many kills. */
+  /** It runs until it has had this many successful turns and this many kills, and every feature has done its work. */
   readonly turns: number;
   readonly kills: number;
   readonly agents: number;
@@ -27,9 +34,11 @@ export interface Settings {
   readonly restless?: boolean;
   /** The build under test. */
   readonly dist?: string;
-  /** Ends the run early, once the violations so far are enough. */
+  /** A built checkout that serves the first turns. The build under test then takes over its store and conversations. */
+  readonly from?: string;
+  /** For a build that is broken on purpose. The run lasts until the violations are enough, or the time is up. */
   isEnough?(violations: Violation[]): boolean;
-  /** Leaves the home, with the gateways' log and the SQLite store, for a look afterwards. */
+  /** Leaves the home even if nothing unexpected was found. */
   readonly keep?: boolean;
   onProgress?(counts: Chaos["counts"], violations: Violation[]): void;
 }
@@ -37,17 +46,61 @@ export interface Settings {
 export interface Outcome {
   readonly figures: Record<string, number>;
   readonly violations: Violation[];
-  /** Whether it got through its turns and kills in time. */
+  /** Whether it got through its turns, kills and features in time. */
   readonly complete: boolean;
-  readonly evidence: Evidence;
-  readonly home: string;
+  /** The home, with `evidence.json`, the gateways' log and the SQLite store. Absent if it was removed. */
+  readonly kept?: string | undefined;
 }
 
 export async function torture(settings: Settings): Promise<Outcome> {
-  const { seed, dist = DIST } = settings;
+  const { seed, isEnough } = settings;
   const started = Date.now();
   const evidence = emptyEvidence();
-  const database = await startDatabase(settings.store);
+  const { cluster, chaos, providers, logIn, upgrade, close } = await startStage(settings, evidence);
+  const judge = () => {
+    providers.testify();
+    return check({ ...evidence, crashes: cluster.crashes });
+  };
+  const hasFeatures = () => Object.values(featuresIn(evidence)).every((count) => count > 0);
+  let complete = false;
+  let enough: Violation[] | undefined;
+  let earlier: Record<string, number> | undefined;
+  const look = setInterval(() => {
+    const { turns, kills } = chaos.counts;
+    if (cluster.isEarlierRelease && !earlier && turns >= settings.turns * EARLIER_SHARE) {
+      const running = [...evidence.conversations.values()].filter(({ underWay }) => underWay);
+      earlier = { "turns before the upgrade": turns, "conversations across the upgrade": running.length };
+      void upgrade();
+    }
+    if (isEnough === undefined) complete ||= turns >= settings.turns && kills >= settings.kills && hasFeatures();
+    else enough ??= [judge()].find(isEnough);
+  }, LOOK_MS);
+  const progress = setInterval(() => settings.onProgress?.(chaos.counts, judge()), PROGRESS_MS);
+  let violations: Violation[];
+  let kept: string | undefined;
+  try {
+    await cluster.start();
+    const tenants = await Promise.all(["red", "blue"].map((name) => createTenant(cluster, name)));
+    await Promise.all(ACCOUNTS.map(logIn));
+    const habits = settings.restless ? HABITS.restless : HABITS.usual;
+    const isAbandoned = () => enough !== undefined;
+    const isOver = () => complete || isAbandoned() || Date.now() - started > settings.minutes * 60_000;
+    await runAgents(settings.agents, { seed, habits, cluster, chaos, evidence, tenants, isOver, isAbandoned });
+  } finally {
+    clearInterval(look);
+    clearInterval(progress);
+    await close();
+    violations = enough ?? judge();
+    if (settings.keep || (violations.length > 0 && !enough)) kept = keepEvidence(cluster.home, violations, evidence);
+    else rmSync(cluster.home, { recursive: true, force: true, maxRetries: 3 });
+  }
+  const seconds = Math.round((Date.now() - started) / 1000);
+  return { figures: { ...figuresOf(evidence, chaos, providers), ...earlier, seconds }, violations, complete, kept };
+}
+
+/** All but the clients: the store, the providers, the gateways, and what breaks them. */
+async function startStage({ store, seed, dist = DIST, from, turns, kills }: Settings, evidence: Evidence) {
+  const database = await startDatabase(store);
   const providers = await startProviders(seed, evidence, ({ headers }) => {
     tokens.sawAccessToken(headers.authorization?.replace("Bearer ", "") ?? "");
   });
@@ -55,42 +108,29 @@ export async function torture(settings: Settings): Promise<Outcome> {
     onSpent: (name) => chaos.mayKill("refresh", cluster.node(name)),
     onRefused: (account) => logIn(account).catch(() => {}),
   });
+  const current = { dist, config: fullConfig(providers.baseUrls) };
+  const earlier = from && { dist: resolve(from, "dist"), config: plainConfig(providers.baseUrls), isEarlier: true };
   const cluster = new Cluster({
-    cli: `${dist}/cli/main.js`,
-    config: { ...providers.config, memory: { enabled: true }, timeouts: { holdMs: 200 } },
+    release: earlier || current,
     database,
-    envFor: (name) => ({ TOKEN_URL: tokens.urlFor(name) }),
-    onKill: tokens.sawKill,
+    envFor: (name) => ({ TOKEN_URL: tokens.urlFor(name), NODE_NAME: name }),
+    onKill(name) {
+      evidence.killed.push(name);
+      tokens.sawKill(name);
+    },
   });
-  const chaos: Chaos = new Chaos(seed, cluster, Object.values(providers.simulators), settings.turns / settings.kills);
+  const chaos: Chaos = new Chaos(seed, cluster, Object.values(providers.simulators), turns / kills);
   const admin = createRandom(seed, "admin");
   // A new login for each try: one whose answer was lost may have been stored, and its token spent since.
   const logIn = (account: string): Promise<unknown> =>
     cluster.api(admin, "/api/accounts", () => ({ provider: "chatgpt", tokens: tokens.login(account) }));
-  const isComplete = () => chaos.counts.turns >= settings.turns && chaos.counts.kills >= settings.kills;
-  const isOver = () =>
-    isComplete() || Date.now() - started > settings.minutes * 60_000 || (settings.isEnough?.(judge()) ?? false);
-  const judge = () => {
-    providers.testify();
-    return check({ ...evidence, crashes: cluster.crashes });
-  };
-  const progress = setInterval(() => settings.onProgress?.(chaos.counts, judge()), PROGRESS_MS);
-  try {
-    await cluster.start();
-    const tenants = await Promise.all(["red", "blue"].map((name) => createTenant(cluster, name)));
-    await Promise.all(ACCOUNTS.map(logIn));
-    const habits = settings.restless ? HABITS.restless : HABITS.usual;
-    await runAgents(settings.agents, { seed, habits, cluster, chaos, evidence, tenants, isOver });
-  } finally {
-    clearInterval(progress);
+  async function close(): Promise<void> {
     await chaos.stop();
-    await cluster.close({ keepHome: settings.keep });
+    await cluster.close();
     tokens.close();
     await Promise.all([providers.close(), database.close()]);
   }
-  const violations = judge();
-  const figures = { ...figuresOf(evidence, chaos, providers), seconds: Math.round((Date.now() - started) / 1000) };
-  return { figures, violations, complete: isComplete(), evidence, home: cluster.home };
+  return { cluster, chaos, providers, logIn, upgrade: () => cluster.upgrade(current), close };
 }
 
 async function createTenant(cluster: Cluster, name: string) {
@@ -106,34 +146,8 @@ async function runAgents(agents: number, world: World): Promise<void> {
   await Promise.all(Array.from({ length: agents }, agent));
 }
 
-/** What the run went through. A zero here would make the zeros among the counts mean little. */
-function figuresOf(evidence: Evidence, { counts }: Chaos, { simulators }: Providers) {
-  const { requests, turns, refreshes } = evidence;
-  const conversations = [...evidence.conversations.values()];
-  const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
-  const continuedOver = (name: LinkName) =>
-    turns.filter(({ ok, continued, link }) => ok && continued && link === name).length;
-  const marks = new Set(
-    requests.flatMap(({ marks }) => marks.filter(({ kind }) => kind === "recall").map((mark) => mark.number)),
-  );
-  return {
-    "successful turns": counts.turns,
-    "failed turns": turns.length - counts.turns,
-    conversations: conversations.length,
-    "sub-agents among them": conversations.filter(({ isSubAgent }) => isSubAgent).length,
-    "turns continued on a socket": continuedOver("socket"),
-    "turns continued from the store": continuedOver("stored"),
-    kills: counts.kills,
-    "store outages": counts.outages,
-    "upstream faults": sum(Object.values(simulators).map((simulator) => simulator.counts.faults)),
-    "exhausted accounts": counts.exhaustions,
-    "client disconnects": turns.filter(({ excuse }) => excuse === "disconnected").length,
-    compactions: sum(conversations.map(({ histories }) => histories.length - 1)),
-    "recall rounds": marks.size,
-    "steering messages": sum(conversations.map(({ acknowledged }) => acknowledged.length)),
-    "values sent back": sum(requests.map(({ values }) => values.filter((value) => evidence.values.has(value)).length)),
-    "token refreshes": refreshes.length,
-    "tokens spent again after a kill in mid-refresh": reusedTokens(evidence).filter((first) => first.interrupted)
-      .length,
-  };
+function keepEvidence(home: string, violations: Violation[], evidence: Evidence): string {
+  const plain = (_key: string, value: unknown) => (value instanceof Map ? Object.fromEntries(value) : value);
+  writeFileSync(join(home, "evidence.json"), JSON.stringify({ violations, ...evidence }, plain));
+  return home;
 }

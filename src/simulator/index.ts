@@ -46,6 +46,8 @@ export interface Simulator {
   /** Forgets the queued faults. */
   heal(): void;
   exhaust(account: string, resetsInSeconds?: number): void;
+  /** Like `exhaust`, with a rate limit. Unlike a spent balance, that names its end on every provider. */
+  throttle(account: string, seconds: number): void;
   restore(account: string): void;
   /** The id of a new file that belongs to the account. */
   upload(account: string): string;
@@ -98,8 +100,10 @@ export async function startSimulator(options: SimulatorOptions): Promise<Simulat
     reply: (...replies) => void model.replies.push(...replies),
     fail: (fault, times = 1) => void model.faults.push({ fault, times }),
     heal: () => void model.faults.splice(0),
-    exhaust: (account, resetsInSeconds = 3600) => void model.exhausted.set(account, resetsInSeconds),
-    restore: (account) => void model.exhausted.delete(account),
+    exhaust: (account, resetsInSeconds = 3600) =>
+      void model.limits.set(account, { type: "quota", retryAfterSeconds: resetsInSeconds }),
+    throttle: (account, seconds) => void model.limits.set(account, { type: "rate_limit", retryAfterSeconds: seconds }),
+    restore: (account) => void model.limits.delete(account),
     upload: (account) => issuer.issue({ value: issuer.id("file"), kind: "file", account, model: "", text: "" }),
     login: (account, lifetimeSeconds) => logins.create(account, lifetimeSeconds),
     close: () =>

@@ -16,8 +16,8 @@ export class Model {
   script: Script;
   readonly replies: (Reply | Script)[] = [];
   readonly faults: { fault: Fault; times: number }[] = [];
-  /** Seconds to wait, by account. */
-  readonly exhausted = new Map<string, number>();
+  /** By account. */
+  readonly limits = new Map<string, FailureFault>();
   readonly #cache = new PromptCache();
   readonly #context: Context;
   readonly #protocol: Protocol;
@@ -62,10 +62,10 @@ export class Model {
 
   #limit(view: View, { tokens, window }: Pick<Failure, "tokens" | "window">): FailureFault | undefined {
     const { counts } = this.#context.tally;
-    const retryAfterSeconds = this.exhausted.get(view.account);
-    if (retryAfterSeconds !== undefined) {
+    const limit = this.limits.get(view.account);
+    if (limit !== undefined) {
       counts.limited++;
-      return { type: "quota", retryAfterSeconds };
+      return limit;
     }
     if (tokens <= window) return undefined;
     counts.overflows++;
@@ -105,9 +105,9 @@ function forestalls(fault: FaultDetail): boolean {
   return fault.type !== "chunks";
 }
 
-function viewOf({ account, headers }: Request, { prompt }: Generation, signal: AbortSignal): View {
+function viewOf({ account, headers, body }: Request, { prompt }: Generation, signal: AbortSignal): View {
   const { history } = prompt;
   const unanswered = history.slice(history.findLastIndex((entry) => entry.role === "assistant") + 1);
   const userText = history.findLast((entry) => entry.role === "user")?.text ?? "";
-  return { ...prompt, account, headers, signal, userText, results: unanswered.flatMap((entry) => entry.results) };
+  return { ...prompt, account, headers, body, signal, userText, results: unanswered.flatMap((entry) => entry.results) };
 }

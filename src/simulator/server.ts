@@ -47,6 +47,7 @@ async function serve(service: Service, request: IncomingMessage, response: Serve
     record.body = record.raw ? parsed(record.raw) : undefined;
     tally.counts.requests++;
     if (service.requests.push(record) > (options.keepRequests ?? 1000)) service.requests.shift();
+    options.onRequest?.(record);
     await dispatch(service, record, wire);
   } catch (error) {
     if (wire.signal.aborted || !request.complete) return;

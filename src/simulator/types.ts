@@ -25,6 +25,8 @@ export interface SimulatorOptions {
   rules?: Partial<Rules>;
   /** Rules of the caller's own, checked first. A string is refused in the provider's usual shape. */
   refuse?: (body: Record<string, unknown>, headers: IncomingHttpHeaders) => string | Refused | undefined;
+  /** Told of each request once its body is read, whatever then becomes of it. */
+  onRequest?: (request: RecordedRequest) => void;
   /** `anthropic`: more beta names to accept. */
   betas?: string[];
   /** `chatgpt`: open each stream with a `codex.rate_limits` event, which the `openai` package does not know. */
@@ -87,6 +89,8 @@ export interface Prompt {
 export interface View extends Prompt {
   account: string;
   headers: IncomingHttpHeaders;
+  /** The request in its own protocol. */
+  body: Record<string, unknown>;
   /** The text of the last user message. */
   userText: string;
   /** The tool results that the model has not yet answered. */
