@@ -56,8 +56,9 @@ export function toolsFor({ transaction, run }: Joined, request: ModelRequest): r
   return free.length === 0 ? undefined : (lists.get(key) ?? keep(key, free));
 }
 
+/** Whether the client has tools of its own to run. One that takes them away for a summary may leave a provider's search on. */
 export function offersTools({ tools, items }: ModelRequest): boolean {
-  return tools.length > 0 || items.some((item) => item.type === "tools");
+  return tools.some(isCallable) || items.some((item) => item.type === "tools");
 }
 
 function keep(key: string, list: readonly FunctionTool[]): readonly FunctionTool[] {

@@ -14,3 +14,16 @@ test.each(["chat", "responses"] as const)(
     expect(lastState(world.sims.messages)).toEqual([]);
   },
 );
+
+test.each(["chat", "responses"] as const)(
+  "a %s client's request for a summary is no ordinary turn because the provider's search is left on",
+  async (client) => {
+    const agent = world.agent(client, "messages");
+    const before = world.sims.messages.requests.length;
+    agent.webSearch = true;
+    await agent.run("Hello.");
+    expect((await agent.compact("prompt")).ok).toBe(true);
+    expect(world.takeProblems()).toEqual([expect.stringContaining("droppedReasoning")]);
+    expect(world.sims.messages.requests.slice(before).map(({ status }) => status)).toEqual([200, 200]);
+  },
+);

@@ -1,6 +1,6 @@
 import { type Item, isInstruction, type Message, textOf } from "../../conversation/items.ts";
 import type { ThreadHints } from "../../conversation/request.ts";
-import type { Tool } from "../../conversation/tools.ts";
+import { isCallable, type Tool } from "../../conversation/tools.ts";
 import { memoize } from "../../memo/memoize.ts";
 import { type Headers, header } from "../../wire/headers.ts";
 
@@ -22,7 +22,7 @@ export function threadHints(headers: Headers, items: readonly Item[], tools: rea
   return {
     thread: parent ?? own,
     agent: parent === undefined ? undefined : own,
-    purpose: (tools.length === 0 && prompt?.purpose) || "turn",
+    purpose: (!tools.some(isCallable) && prompt?.purpose) || "turn",
     workingDirectory: prompt?.workingDirectory,
   };
 }
