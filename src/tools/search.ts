@@ -86,10 +86,14 @@ const queriesIn = memoize(({ insertions }: Splice) =>
 export function withoutShownSearches(history: History, splices: readonly Splice[]): History {
   const queries = splices.flatMap(queriesIn);
   if (queries.length === 0) return history;
+  // A search that a splice is anchored to ended a reply that was cut. Its round was never stored, so it echoes none.
+  const anchors = new Set(splices.flatMap(({ insertions }) => insertions.map(({ anchor }) => anchor.key)));
+  const isAnchor = (at: number) => history.items[at]?.type === "search" && anchors.has(history.keys[at] ?? "");
   let isEcho = false;
-  const echoes = history.items.map((item) => {
+  const echoes = history.items.map((item, at) => {
     // A Messages client has a search as two items, of which only the first has the query.
-    isEcho = item.type === "search" && (item.query === undefined ? isEcho : queries.includes(item.query));
+    if (item.type !== "search") isEcho = false;
+    else if (item.query !== undefined) isEcho = queries.includes(item.query) && !isAnchor(at) && !isAnchor(at + 1);
     return isEcho;
   });
   return { items: history.items.filter((_, at) => !echoes[at]), keys: history.keys.filter((_, at) => !echoes[at]) };

@@ -51,11 +51,8 @@ export function fitHistory(context: TurnContext, target: Target, given: History)
   const { issuer, native } = target;
   const { protocol, hints, request } = input.client;
   const codec = context.calls.mending.codecFor(target);
-  const splices = nudgeFor(context, codec, given);
-  const history = applySplices(given, splices);
   const retention = TRAITS[protocol].followsRetention ? config.nativeReasoningRetention : NO_RETENTION;
-  const replay = new Replay({
-    history,
+  const circumstances = {
     headers: input.caller.headers,
     clientProtocol: protocol,
     ledger: transaction.snapshot(),
@@ -63,7 +60,11 @@ export function fitHistory(context: TurnContext, target: Target, given: History)
     withheld: transaction.withheldFrom(scopeOf(issuer)),
     unbound: hints.purpose !== "turn" && protocol !== issuer.protocol && !offersTools(request),
     takesUnknown: codec.capabilities.takesUnknownReasoning,
-  });
+  };
+  const asGiven = new Replay({ ...circumstances, history: given });
+  const splices = nudgeFor(context, codec, asGiven.items);
+  const history = applySplices(given, splices);
+  const replay = splices.length === 0 ? asGiven : new Replay({ ...circumstances, history });
   const objection = objectionTo(context, target, replay);
   if (objection !== undefined) throw new Unsuitable(objection);
   const { newFiles, toWithhold } = replay.decisions;
@@ -115,17 +116,24 @@ export function encodeRequest(
   };
 }
 
-/** After a cut stream a history can end in the model's own text, which some models refuse to go on from. */
+/**
+ * After a cut stream a history can end in the model's own text, which some models refuse to go on from. It goes by the
+ * replayed items, in which a search that the target did not run has become such text.
+ */
 function nudgeFor(
   { input, transaction, history: own }: TurnContext,
   codec: UpstreamCodec,
-  { items }: History,
+  replayed: readonly Item[],
 ): Splice[] {
-  const last = items.findLast((item) => item.type !== "reasoning");
+  const isLeftOut = ({ type, wire }: Item) =>
+    type === "reasoning" || ((type === "search" || type === "unknown") && wire?.protocol !== codec.protocol);
+  const last = replayed.findLast((item) => !isLeftOut(item));
   if (last?.type !== "message" || !isFromModel(last) || codec.capabilities.prefill) return [];
-  const key = own.keys[endOf(own)] ?? "";
+  const end = endOf(own);
+  const key = own.keys[end] ?? "";
   // Text that no model wrote is a prefill. One in the target's own protocol is between the client and the provider.
-  if (codec.protocol === input.client.protocol && transaction.get(key) === undefined) return [];
+  const isPrefill = own.items[end]?.type !== "search" && transaction.get(key) === undefined;
+  if (isPrefill && codec.protocol === input.client.protocol) return [];
   const insertions = [
     { anchor: { key, side: "after" }, items: [{ ...textMessage("user", "Continue."), spliced: true }] },
   ] as const;

@@ -115,3 +115,37 @@ test.each([
   expect((await world.ask(BARE, { webSearch: true })).text).toBe("I could not search.");
   expect(bare.requests[1]!.view!.results[0]!.text).toMatch(/^(Error: )?The search failed/);
 });
+
+/** An agent whose reply was cut just after it was shown a lent search. */
+async function cutAfterSearch(client: "responses" | "messages") {
+  const claude = await world.simulate("anthropic");
+  const providers = { claude: served(claude, { apiKey: "key-a" }) };
+  const { bare, helper } = await world.lend({ search: HELPER }, { providers });
+  helper.script = () => FOUND;
+  bare.reply({ calls: [SEARCH] }, { text: "Eleven, I read.", fault: { type: "cut", afterItems: 1 } });
+  const agent = world.agent(BARE, { webSearch: true }, client);
+  expect((await agent.run("How many?")).ok).toBe(false);
+  expect(JSON.stringify(agent.history.at(-1))).toContain("web_search");
+  return { agent, bare, claude };
+}
+
+test.each(["responses", "messages"] as const)(
+  "a %s client's history that ends in a search is not sent as the start of an answer",
+  async (client) => {
+    const { agent, claude } = await cutAfterSearch(client);
+    expect((await agent.step({ model: "claude/claude-opus-5-6" })).error).toBeUndefined();
+    expect(claude.requests.map(({ view }) => view?.userText)).toEqual(["Continue."]);
+  },
+);
+
+test.each(["responses", "messages"] as const)(
+  "a %s client's cut search keeps its place when the model then runs the same search again",
+  async (client) => {
+    const { agent, bare } = await cutAfterSearch(client);
+    bare.reply({ calls: [SEARCH] }, "Eleven.", "Still eleven.");
+    expect((await agent.run()).text).toBe("Eleven.");
+    await agent.run("Sure?");
+    expect(sent(bare)).toMatch(/Web search for.*Continue\..*Eleven stand/);
+    expect(sent(bare).startsWith(sent(bare, -2))).toBe(true);
+  },
+);
