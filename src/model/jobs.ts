@@ -4,6 +4,7 @@ import { mintToken } from "../conversation/tokens.ts";
 import type { Plan } from "../routing/plan.ts";
 import type { Job } from "../routing/query.ts";
 import type { JobQuery, Router } from "../routing/router.ts";
+import { patiently } from "../store/patience.ts";
 import type { NewLesson } from "../store/records/lessons.ts";
 import type { Store } from "../store/store.ts";
 import { type CallOptions, newBudget } from "./call.ts";
@@ -97,7 +98,7 @@ export function createJobs({ store, current, observer, now }: JobsOptions): Jobs
           plan,
           calls: { signal, budget: newBudget(config.limits), record, mending, origin },
         });
-        if (learnt.length > 0) await store.saveLessons({ tenant, at: now(), lessons: learnt });
+        if (learnt.length > 0) await patiently(() => store.saveLessons({ tenant, at: now(), lessons: learnt }), signal);
         await record.close(router);
         return result;
       } catch (error) {

@@ -5,6 +5,7 @@ import { Unsuitable } from "../model/call.ts";
 import { EMBEDDED_CHARACTERS, type Embedder, embed, embedderFor, embeddersOf } from "../model/embed.ts";
 import type { Jobs, Source } from "../model/jobs.ts";
 import type { Observer } from "../observe/observer.ts";
+import { patiently } from "../store/patience.ts";
 import type { Store } from "../store/store.ts";
 
 const LOOK_EVERY_MS = 5_000;
@@ -194,7 +195,7 @@ export class Embedding {
     }
     if (vectors === undefined) return false;
     const saved = messages.map(({ id }, at) => ({ id, vector: vectors[at] ?? REFUSED }));
-    await store.saveVectors({ model: embedder.model, vectors: saved });
+    await patiently(() => store.saveVectors({ model: embedder.model, vectors: saved }), this.#stopped.signal);
     return true;
   }
 }

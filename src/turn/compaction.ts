@@ -9,6 +9,7 @@ import { handleOf, mintToken } from "../conversation/tokens.ts";
 import { answerText, prepareOwn, wholeReply } from "../model/ask.ts";
 import { callTarget } from "../model/call.ts";
 import type { Target } from "../providers/target.ts";
+import { patiently } from "../store/patience.ts";
 import type { TurnContext } from "./context.ts";
 
 /** In characters: how much of a compacted history is kept, and how much stands in for a summary that cannot be had. */
@@ -68,7 +69,8 @@ export async function summarizeCompacted(
     const parts = await context.store.readCompacted({ ...context.transaction.key, key });
     if (parts.length === 0) continue;
     const { text } = await summarize(context, target, parts.join("\n\n"));
-    await context.transaction.issueNow(summaryKey(key), { issuer: target.issuer, summary: text });
+    const entry = { issuer: target.issuer, summary: text };
+    await patiently(() => context.transaction.issueNow(summaryKey(key), entry), context.calls.signal);
     summarized = true;
   }
   return summarized;

@@ -2,6 +2,7 @@ import type { Failure, FailureKind } from "../../conversation/failure.ts";
 import type { ModelRequest } from "../../conversation/request.ts";
 import { mintToken } from "../../conversation/tokens.ts";
 import type { Backlog, Lease, Settlement, Stretch } from "../../store/operations/stretches.ts";
+import { patiently } from "../../store/patience.ts";
 import type { MemoryScope } from "../../store/records/memory.ts";
 import type { Note } from "../../store/records/notes.ts";
 import type { ThreadKey } from "../../store/records/threads.ts";
@@ -94,8 +95,9 @@ async function distilStretch(parts: Distillery, model: NotesModel, stretch: Stre
   if (leased !== "leased") return { type: leased === "taken" ? "busy" : "spent" } as const;
 
   const lost = new AbortController();
+  const renew = () => store.renewLease({ ...lease, until: now() + LEASE_MS });
   const renewing = setInterval(async () => {
-    if (!(await store.renewLease({ ...lease, until: now() + LEASE_MS }).catch(() => true))) lost.abort();
+    if (!(await renew().catch(() => true))) lost.abort();
   }, LEASE_MS / 4);
   try {
     const spoken = { ...stretch, messages: messages.filter(({ role, text }) => role !== "user" || isTyped(text)) };
@@ -106,8 +108,14 @@ async function distilStretch(parts: Distillery, model: NotesModel, stretch: Stre
     // A schema keeps a small model to the format, but some models refuse one.
     const request = notesRequest(spoken.messages, earlier, { maxOutputTokens, withSchema: attempts !== 1 });
     const reply = await model.ask(request, AbortSignal.any([signal, lost.signal]));
-    const { settlement, progress, used } = await judge(store, reply, spoken, earlier, lease.tokens);
-    return (await store.settleStretch({ ...settlement, lease, used })) ? progress : ({ type: "busy" } as const);
+    const { settlement, progress, used } = await patiently(
+      () => judge(store, reply, spoken, earlier, lease.tokens),
+      signal,
+    );
+    // A try that seemed to fail may have ended the lease, and its tokens must not be counted twice.
+    const settle = async (isRepeat: boolean) =>
+      (!isRepeat || (await renew())) && store.settleStretch({ ...settlement, lease, used });
+    return (await patiently(settle, signal)) ? progress : ({ type: "busy" } as const);
   } finally {
     clearInterval(renewing);
   }

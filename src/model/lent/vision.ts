@@ -1,5 +1,6 @@
 import type { Item, Message, Part, ToolResult } from "../../conversation/items.ts";
 import { memoize } from "../../memo/memoize.ts";
+import { patiently } from "../../store/patience.ts";
 import type { Store } from "../../store/store.ts";
 import { digest } from "../../wire/digest.ts";
 import type { Headers } from "../../wire/headers.ts";
@@ -62,9 +63,11 @@ export async function withDescriptions(items: readonly Item[], viewing: Viewing)
   const { store, thread } = viewing;
   let known = new Map(await store.readDescriptions(thread));
   const fresh = sights.filter(({ key, place }) => !known.has(key) && !known.has(place));
-  // If another node was first, its rows are the ones that stand.
-  if (fresh.length > 0)
-    known = new Map(await store.addDescriptions({ ...thread, rows: await describeAll(fresh, viewing) }));
+  if (fresh.length > 0) {
+    const rows = await describeAll(fresh, viewing);
+    // If another node was first, its rows are the ones that stand.
+    known = new Map(await patiently(() => store.addDescriptions({ ...thread, rows }), viewing.signal));
+  }
 
   const texts = sights.map(({ key, place }) => (known.has(place) ? undefined : (known.get(key) ?? undefined)));
   return items.map((item) => {
