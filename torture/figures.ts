@@ -4,7 +4,7 @@ import type { Evidence, Purpose } from "./evidence.ts";
 import type { LinkName } from "./links.ts";
 import { type Kind, type Mark, writeMark } from "./marks.ts";
 import type { Providers } from "./providers.ts";
-import { cutByKills, repairedTurns } from "./spending.ts";
+import { repairedTurns, repeatedAfter } from "./spending.ts";
 
 const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
 
@@ -59,6 +59,7 @@ export function figuresOf(evidence: Evidence, { counts }: Chaos, { simulators }:
     "token refreshes": refreshes.length,
     "tokens spent again after a kill in mid-refresh": reusedTokens(evidence).filter((first) => first.interrupted)
       .length,
-    "calls paid for again after a kill": cutByKills(evidence),
+    "calls paid for again after a kill": repeatedAfter("killed", evidence),
+    "calls paid for again after a hang-up": repeatedAfter("disconnected", evidence),
   };
 }

@@ -280,9 +280,8 @@ export class Session {
     evidence.asks.push(ask);
     const reply = await send();
     const excuse = left ? "disconnected" : node.killed ? "killed" : undefined;
-    ask.cut = reply.ok
-      ? undefined
-      : (excuse ?? (/\bstore\b/i.test(reply.error?.message ?? "") ? "store down" : undefined));
+    const isStoreDown = /^The (store|database)\b/.test(reply.error?.message ?? "");
+    ask.cut = reply.ok ? undefined : (excuse ?? (isStoreDown ? "store down" : undefined));
     this.#settle(reply, excuse);
     if (reply.ok) chaos.countTurn();
     chaos.mayKill("ending", node);

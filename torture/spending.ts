@@ -29,7 +29,7 @@ const ALLOWANCES: Record<Purpose, (work: Work, evidence: Evidence) => number> = 
   index: (work) => onceIf(isRemembered(work)),
 };
 
-/** Their results are stored by the turn that needs them, so a turn that is cut in between may lose one. */
+/** These are made and stored by the turn that needs them, and end with it if its client leaves or its node is killed. */
 const KEPT_BY_A_TURN: readonly Purpose[] = ["vision", "summary"];
 const BACKGROUND: readonly Purpose[] = ["notes", "index"];
 
@@ -48,12 +48,14 @@ export function* checkSpending(evidence: Evidence): Generator<Violation> {
   yield* checkLessons(evidence);
 }
 
-/** The answered calls that a kill cut, and that were then paid for again. They are no violation. */
-export function cutByKills(evidence: Evidence): number {
+/** The answered calls that were cut in this way, and then paid for again. They are no violation. */
+export function repeatedAfter(how: Ask["cut"], evidence: Evidence): number {
   const cut = workIn(evidence).flatMap((work) => {
     const repeated = work.calls.filter(({ answered }) => answered).slice(0, -1);
     return repeated.filter((call) =>
-      BACKGROUND.includes(call.purpose) ? diedWith(call, evidence) : asksBehind(call, work).at(-1)?.cut === "killed",
+      BACKGROUND.includes(call.purpose)
+        ? how === "killed" && diedWith(call, evidence)
+        : asksBehind(call, work).at(-1)?.cut === how,
     );
   });
   return new Set(cut).size;
@@ -107,7 +109,9 @@ function followUps({ calls }: Work, { requests }: Evidence): number {
 
 function mayBeLost(call: Call, work: Work, evidence: Evidence): boolean {
   if (BACKGROUND.includes(call.purpose)) return diedWith(call, evidence);
-  return KEPT_BY_A_TURN.includes(call.purpose) && asksBehind(call, work).some(({ cut }) => cut !== undefined);
+  // A compaction's summary is its reply, which fails if it cannot be committed. A job's result waits for the store.
+  const isCut = ({ cut, isCompaction }: Ask) => (cut === "store down" ? isCompaction : cut !== undefined);
+  return KEPT_BY_A_TURN.includes(call.purpose) && asksBehind(call, work).some(isCut);
 }
 
 /** The last two requests to the call's node, since the call of a client that has left may arrive after its retry. */

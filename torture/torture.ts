@@ -76,8 +76,7 @@ export async function torture(settings: Settings): Promise<Outcome> {
     else enough ??= [judge()].find(isEnough);
   }, LOOK_MS);
   const progress = setInterval(() => settings.onProgress?.(chaos.counts, judge()), PROGRESS_MS);
-  let violations: Violation[];
-  let kept: string | undefined;
+  let breakdown: ErrorOptions | undefined;
   try {
     await cluster.start();
     const tenants = await Promise.all(["red", "blue"].map((name) => createTenant(cluster, name)));
@@ -86,14 +85,17 @@ export async function torture(settings: Settings): Promise<Outcome> {
     const isAbandoned = () => enough !== undefined;
     const isOver = () => complete || isAbandoned() || Date.now() - started > settings.minutes * 60_000;
     await runAgents(settings.agents, { seed, habits, cluster, chaos, evidence, tenants, isOver, isAbandoned });
-  } finally {
-    clearInterval(look);
-    clearInterval(progress);
-    await close();
-    violations = enough ?? judge();
-    if (settings.keep || (violations.length > 0 && !enough)) kept = keepEvidence(cluster.home, violations, evidence);
-    else rmSync(cluster.home, { recursive: true, force: true, maxRetries: 3 });
+  } catch (cause) {
+    breakdown = { cause };
   }
+  clearInterval(look);
+  clearInterval(progress);
+  await close();
+  const violations = enough ?? judge();
+  const isUnexpected = breakdown !== undefined || (enough === undefined && violations.length > 0);
+  const kept = settings.keep || isUnexpected ? keepEvidence(cluster.home, violations, evidence) : undefined;
+  if (kept === undefined) rmSync(cluster.home, { recursive: true, force: true, maxRetries: 3 });
+  if (breakdown) throw new Error(`The run broke off. The evidence and the gateways' log are in ${kept}`, breakdown);
   const seconds = Math.round((Date.now() - started) / 1000);
   return { figures: { ...figuresOf(evidence, chaos, providers), ...earlier, seconds }, violations, complete, kept };
 }

@@ -13,6 +13,7 @@ function countsAfter({ second = {}, conversation = {}, ...more }: any) {
     account: "a",
     model: "m",
     recalled: [],
+    briefed: [],
     isSummary: false,
     refusedValues: false,
   };
@@ -33,6 +34,7 @@ function countsAfter({ second = {}, conversation = {}, ...more }: any) {
   return [...new Set(violations.map(([count]) => count))];
 }
 
+const arrival = (...conversations: string[]) => ({ target: "a/m", conversations });
 const refresh = (interrupted: boolean) => ({ account: "a", token: "t", interrupted });
 
 test.each([
@@ -45,6 +47,8 @@ test.each([
       conversation: { histories: [marks("reply 0")] },
     },
   ],
+  ["content at a target that its rule allows", { conversation: { allowed: ["a/m"] }, arrivals: [arrival("c1")] }],
+  ["content without a rule at any target", { conversation: { allowed: [] }, arrivals: [arrival("c2")] }],
   ["a killed node's stream", { turns: [{ endings: 0, excuse: "killed" }] }],
   ["a token spent again after a kill", { refreshes: [refresh(true), refresh(false)] }],
 ])("the checker accepts %s", (_, change) => {
@@ -57,6 +61,13 @@ test.each([
   ["values sent to the wrong issuer", { complaints: ["foreignValues: a blob was not issued here"] }],
   ["values sent to the wrong tenant", { second: { marks: marks("prompt 1, reply 0, borrowed 1") } }],
   ["values sent to the wrong tenant", { second: { recalled: readMarks("[c2 prompt 1]") } }],
+  ["values sent to the wrong tenant", { second: { briefed: readMarks("[c2 fact 1]") } }],
+  [
+    "values sent to the wrong tenant",
+    { calls: [{ purpose: "query", marks: readMarks("[c1 recall 0][c2 prompt 1]"), subjects: ["q"] }] },
+  ],
+  ["content at a target that was not allowed", { conversation: { allowed: ["a/other"] }, arrivals: [arrival("c1")] }],
+  ["content at a target that was not allowed", { conversation: { allowed: ["b/m"] }, arrivals: [arrival("c2", "c1")] }],
   ["values lost", { second: { values: [] } }],
   ["history lost or doubled", { turns: [{ endings: 1, answered: { history: marks("prompt 1, prompt 2"), by: 1 } }] }],
   [
