@@ -7,6 +7,7 @@ import type { NewMemory } from "../store/records/memory.ts";
 import type { Move, ThreadKey, WithheldRow } from "../store/records/threads.ts";
 import type { Store } from "../store/store.ts";
 import { type Entry, type Ledger, rowOf } from "./entry.ts";
+import { type Splice, spliceOf } from "./splices.ts";
 import type { Entries, ThreadState } from "./thread-state.ts";
 
 export const noChanges = (): Changes => ({
@@ -114,6 +115,17 @@ export class Transaction implements Ledger {
 
   addSplice(splice: NewSplice): void {
     this.#changes.splices.push(splice);
+  }
+
+  /**
+   * Stores splices at once, however the turn ends, and returns them as they stand. A request and its retry may each write
+   * a splice with one id and different text. The first is kept, and so it is the one that both must send.
+   */
+  async settleSplices(splices: NewSplice[], superseded: string[]): Promise<Splice[]> {
+    await this.#commitAlone({ splices, superseded });
+    const snapshot = await this.#store.readThread({ ...this.key, known: this.state.known });
+    if (snapshot?.record.epoch === this.state.record.epoch) this.state.refresh(snapshot);
+    return splices.map((own) => this.state.splices.find(({ id }) => id === own.id) ?? spliceOf(own));
   }
 
   /** The client's history builds on these splices, so they can no longer be taken for lost. */

@@ -4,6 +4,7 @@ import { isFromModel, textMessage } from "../conversation/items.ts";
 import { briefFor } from "../memory/brief.ts";
 import { handOffOf, workToHandOver } from "../memory/hand-off.ts";
 import type { Passage } from "../memory/lines.ts";
+import type { NewSplice } from "../store/operations/commit.ts";
 import { digest } from "../wire/digest.ts";
 import type { TurnContext } from "./context.ts";
 
@@ -11,7 +12,7 @@ import type { TurnContext } from "./context.ts";
 const BRIEFS_KEPT = 4;
 
 /**
- * Stages the past material that a thread opens with: its project's brief, and work that was handed to it. Once staged they
+ * Stores the past material that a thread opens with: its project's brief, and work that was handed to it. From then on they
  * are splices like any other, so later turns read nothing and send the same bytes.
  */
 export async function openingSplices(turn: TurnContext): Promise<Splice[]> {
@@ -24,27 +25,36 @@ export async function openingSplices(turn: TurnContext): Promise<Splice[]> {
   const anchor = anchorAtEnd(history);
   if (anchor === undefined) return [];
 
-  function stage(kind: Splice["kind"], at: Anchor, { text, ids }: Passage): Splice {
-    // An empty brief is stored too. It keeps a later note out of this prefix, and is made anew after a compaction.
-    const items = text === "" ? [] : [{ ...textMessage("user", text), spliced: true }];
-    const id = `${kind}.${digest(at.key)}`;
-    const splice = { id, kind, state: "committed", origin: null, insertions: [{ anchor: at, items }] } as const;
-    transaction.addSplice({ ...spliceRowOf(splice), memoryIds: ids });
-    return splice;
-  }
-
   const { record, splices } = transaction.state;
-  const staged: Splice[] = [];
+  const unused = (kind: Splice["kind"]) => splices.filter((one) => one.kind === kind && !turn.splices.includes(one));
+  const added: NewSplice[] = [];
+  const dropped: Splice[] = [];
   if (givesBrief && needsBrief(turn)) {
-    staged.push(stage("brief", anchor, await briefFor(store, { ...transaction.key, project: record.project })));
-    const unused = splices.filter((splice) => splice.kind === "brief" && !turn.splices.includes(splice));
-    for (const { id } of unused.slice(0, -BRIEFS_KEPT)) transaction.removeSplice(id);
+    added.push(spliceFor("brief", anchor, await briefFor(store, { ...transaction.key, project: record.project })));
+    dropped.push(...unused("brief").slice(0, -BRIEFS_KEPT));
   }
-  if (from !== undefined && !history.items.some(isFromModel) && !splices.some(({ kind }) => kind === "hand_off")) {
-    const work = await handedOver(turn, from);
-    if (work !== undefined) staged.push(stage("hand_off", anchor, work));
+  const work = from !== undefined && needsHandOff(turn) ? await handedOver(turn, from) : undefined;
+  if (work !== undefined) {
+    added.push(spliceFor("hand_off", anchor, work));
+    dropped.push(...unused("hand_off"));
   }
-  return staged;
+  const superseded = dropped.map(({ id }) => id);
+  return added.length === 0 ? [] : transaction.settleSplices(added, superseded);
+}
+
+function spliceFor(kind: Splice["kind"], anchor: Anchor, { text, ids }: Passage): NewSplice {
+  // An empty brief is stored too. It keeps a later note out of this prefix, and is made anew after a compaction.
+  const items = text === "" ? [] : [{ ...textMessage("user", text), spliced: true }];
+  const id = `${kind}.${digest(anchor.key)}`;
+  const row = spliceRowOf({ id, kind, state: "committed", origin: null, insertions: [{ anchor, items }] });
+  return { ...row, memoryIds: ids };
+}
+
+/** A hand-off is given once. One that went with a prompt which no model answered goes with the next prompt instead. */
+function needsHandOff({ transaction, history, splices: holding }: TurnContext): boolean {
+  const { record, splices } = transaction.state;
+  const given = record.target === null ? holding : splices;
+  return !history.items.some(isFromModel) && !given.some(({ kind }) => kind === "hand_off");
 }
 
 /** A thread that was under way without a brief goes on without one. */

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { lastHistory, lastRequest, pairs, useWorld } from "../support/world.ts";
 
 const world = useWorld({ memory: { enabled: true, brief: true } });
@@ -148,4 +148,25 @@ test("recall lists a project's threads and notes, and reads a thread in order", 
   const elsewhere = (await project()).headers;
   expect(await recall({ thread: old.thread }, elsewhere)).toEqual([expect.stringContaining("has nothing")]);
   expect(await recall({ id: note.id }, elsewhere)).toEqual([expect.stringContaining("Not found")]);
+});
+
+test("a retry that overlaps its first request is sent the brief that the thread keeps", async () => {
+  const { pin, headers } = await project("Deploy on Thursdays.");
+  const sim = world.sims.chat;
+  const first = world.agent("chat", "chat", { headers }).say("Hello.");
+  const retry = first.fork();
+  const { store } = world.gateway.services;
+  const { recentThreads } = store;
+  // The retry has joined the thread, and is reading the project, when the first request runs from start to end.
+  vi.spyOn(store, "recentThreads").mockImplementationOnce(async (query) => {
+    await first.step();
+    await world.agent("chat", "chat", { headers }).run("Work that the first request knew nothing of.");
+    return recentThreads(query);
+  });
+  await retry.step();
+  const opened = briefs(sim);
+  expect(opened).toHaveLength(1);
+  await pin("Use tabs.");
+  await retry.run("More.");
+  expect(briefs(sim)).toEqual(opened);
 });

@@ -46,6 +46,17 @@ test("the first thread of a launch gets the work, keeps it, and hands the first 
   expect(given()).not.toContain("in cents");
 });
 
+test("work that went with a prompt which no model answered goes with the next one", async () => {
+  const old = world.agent("chat", "chat", { headers });
+  await old.run("Build the till.");
+  const next = takeOver(old.thread, "after-a-failure");
+  world.sims.chat.fail("bad_request");
+  expect((await next.run("Go on.")).ok).toBe(false);
+  next.history = [];
+  await next.run("Go on, please.");
+  expect(given()).toContain("Build the till.");
+});
+
 test("a thread that is unknown, ambiguous or no-store is refused by name", async () => {
   const ask = async (from) => (await world.gateway.api(`/api/memory/hand-off?from=${from}&project=blog`)).json();
   for (const thread of ["twin-a", "twin-b"]) await world.agent("chat", "chat", { thread, headers }).run("Hello.");
