@@ -25,7 +25,7 @@ import { Decisions } from "./decisions.ts";
 import type { Entry, Ledger } from "./entry.ts";
 import { type History, headerKey, holdsValue, openingOf, partKey, summaryKey } from "./keys.ts";
 import { isSent, judge, NO_RETENTION, REASONING_KIND, type Recipient } from "./policy.ts";
-import { ARGUMENT_LOST, HISTORY_LOST, referenceText, summaryMessage } from "./stand-ins.ts";
+import { ARGUMENT_LOST, HISTORY_LOST, INTERLUDE_LOST, referenceText, summaryMessage } from "./stand-ins.ts";
 
 /** Codex echoes this header within a run, to reach the same machine of the same account. */
 export const ROUTING_HEADER = "x-codex-turn-state";
@@ -247,7 +247,7 @@ class SectionReplay {
     if (subject === undefined || (value === undefined && entry !== undefined)) {
       // Nothing to send: a summary of Gemini's thoughts, or a value of the client's own protocol that it left out.
       this.#intact = false;
-      if (subject?.type === "search") this.#standIn(subject);
+      if (subject?.type === "search") this.#standIn(subject, entry);
       return;
     }
     const issuer = entry?.issuer;
@@ -263,7 +263,7 @@ class SectionReplay {
     const sent = this.decisions.decide({ kind, key, issuer, protocol, restored: value !== item, position }, doubt);
     if (sent === undefined) {
       if (subject.type === "reasoning") this.#intact = false;
-      else this.#standIn(subject);
+      else this.#standIn(subject, entry);
       return;
     }
     const dropsId =
@@ -274,9 +274,22 @@ class SectionReplay {
     this.items.push(sent.item);
   }
 
-  #standIn(item: Item): void {
+  #standIn(item: Item, entry: Entry | undefined): void {
     const text = referenceText(item);
-    if (text !== null) this.items.push(text);
+    if (text === null) return;
+    if (entry === undefined && TRAITS[this.#key.issuer.protocol].joinsText) this.#keepReasoningApart();
+    this.items.push(text);
+  }
+
+  /**
+   * A search that the ledger does not know was lent to a reply that was then cut. The reasoning that led to it may follow
+   * that of an earlier model call, and in one message the two would be joined into a text that no model wrote.
+   */
+  #keepReasoningApart(): void {
+    const own = this.items.findLastIndex((item) => item.type !== "reasoning") + 1;
+    const step = this.items.slice(this.items.findLastIndex((item) => !isFromModel(item)) + 1, own);
+    const wouldJoin = own < this.items.length && step.some((item) => item.type === "reasoning");
+    if (wouldJoin) this.items.splice(own, 0, INTERLUDE_LOST);
   }
 
   /** Without a seal, reasoning is only a reference to what its issuer has stored, and the native backend stores nothing. */

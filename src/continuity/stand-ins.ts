@@ -13,6 +13,9 @@ export const HISTORY_LOST = textMessage(
     "Ask the user, or look at the workspace, for anything that you need from it.",
 );
 
+/** For the hidden steering or result that lay between two model calls of a reply that was cut, and was never stored. */
+export const INTERLUDE_LOST = textMessage("user", "Continue.");
+
 export const ARGUMENT_LOST: Part = {
   type: "text",
   text: "[This message was encrypted by another model's provider and cannot be shown. Ask its sender to repeat it.]",

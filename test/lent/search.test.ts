@@ -149,3 +149,23 @@ test.each(["responses", "messages"] as const)(
     expect(sent(bare).startsWith(sent(bare, -2))).toBe(true);
   },
 );
+
+test.each(["responses", "messages"] as const)(
+  "a %s client's cut reply gives the reasoning of two model calls back as two",
+  async (client) => {
+    const { bare, helper } = await world.lend({ search: HELPER });
+    helper.script = () => FOUND;
+    bare.reply(
+      { reasoning: "First.", calls: [SEARCH] },
+      { reasoning: "Second.", calls: [SEARCH] },
+      { text: "Eleven, I read.", fault: { type: "cut", afterItems: 1 } },
+      "Eleven.",
+    );
+    const agent = world.agent(BARE, { webSearch: true }, client);
+    expect((await agent.run("How many?")).ok).toBe(false);
+    expect((await agent.run("Well?")).text).toBe("Eleven.");
+    const thoughts = (at: number) => bare.requests.at(at)!.view!.history.flatMap(({ state }) => state);
+    expect(thoughts(-1)).toHaveLength(2);
+    expect(thoughts(-1)).toEqual(thoughts(-2));
+  },
+);
