@@ -1,5 +1,5 @@
 import { RawJson } from "../../conversation/text.ts";
-import { Attached } from "../../memo/attached.ts";
+import { memoize } from "../../memo/memoize.ts";
 import type { Writable, WritableObject } from "../../wire/json-write.ts";
 import { elementsOf, membersOf } from "../members.ts";
 
@@ -53,12 +53,7 @@ function inElements(edit: Edit): Edit {
 }
 
 function remembered(edit: Edit): Edit {
-  const known = new Attached<object, { result: Writable | undefined }>();
-  return (value) => {
-    // A list may be a history, which is built anew on each turn.
-    if (typeof value !== "object" || value === null || Array.isArray(value)) return edit(value);
-    const last = known.get(value) ?? { result: edit(value) };
-    known.set(value, last);
-    return last.result;
-  };
+  const once = memoize((value: Writable & object) => edit(value));
+  // A list may be a history, which is built anew on each turn.
+  return (value) => (typeof value !== "object" || value === null || Array.isArray(value) ? edit(value) : once(value));
 }
