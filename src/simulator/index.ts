@@ -37,21 +37,27 @@ export interface Simulator {
   readonly refusals: string[];
   /** A line for each refusal, silent drop, dropped reasoning and foreign value. Empty when all is well. */
   readonly problems: string[];
+  /** Each opaque value that it has handed out. */
   readonly issued: Issued[];
+  /** Answers each request. The default repeats the user's words, fills in an output schema, and calls no tool. */
   script: Script;
   /** Queues replies, which are used ahead of the script. */
   reply(...replies: (Reply | Script)[]): void;
-  /** Queues a fault for the next valid generation requests. */
+  /** Queues a fault for the next valid generation requests. One that comes before any content uses up no reply. */
   fail(fault: Fault, times?: number): void;
   /** Forgets the queued faults. */
   heal(): void;
+  /** Spends an account's quota. A key is an account. */
   exhaust(account: string, resetsInSeconds?: number): void;
   /** Like `exhaust`, with a rate limit. Unlike a spent balance, that names its end on every provider. */
   throttle(account: string, seconds: number): void;
   restore(account: string): void;
   /** The id of a new file that belongs to the account. */
   upload(account: string): string;
-  /** `chatgpt`: the `tokens` of a Codex `auth.json`. A negative lifetime gives an access token that has expired. */
+  /**
+   * `chatgpt`: the `tokens` of a Codex `auth.json`, whose refresh token works once at `tokenUrl`. A negative lifetime
+   * gives an access token that has expired.
+   */
   login(account: string, lifetimeSeconds?: number): Login;
   /** `chatgpt`: where refresh tokens are spent. */
   readonly tokenUrl: string;
