@@ -15,7 +15,7 @@ interface Sabotage extends Patch {
   /** The checker has to report one of these. */
   readonly expected: readonly Count[];
   /** Makes the fault's moment come sooner. */
-  readonly pace?: Partial<Pick<Settings, "turns" | "kills" | "restless">>;
+  readonly pace?: Pick<Settings, "turns" | "kills">;
 }
 
 export const SABOTAGES: readonly Sabotage[] = [

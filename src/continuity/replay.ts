@@ -25,7 +25,7 @@ import { Decisions } from "./decisions.ts";
 import type { Entry, Ledger } from "./entry.ts";
 import { type History, headerKey, holdsValue, openingOf, partKey, summaryKey } from "./keys.ts";
 import { isSent, judge, NO_RETENTION, REASONING_KIND, type Recipient } from "./policy.ts";
-import { ARGUMENT_LOST, HISTORY_LOST, INTERLUDE_LOST, referenceText, summaryMessage } from "./stand-ins.ts";
+import { ARGUMENT_LOST, CONTINUE, HISTORY_LOST, referenceText, summaryMessage } from "./stand-ins.ts";
 
 /** Codex echoes this header within a run, to reach the same machine of the same account. */
 export const ROUTING_HEADER = "x-codex-turn-state";
@@ -289,7 +289,7 @@ class SectionReplay {
     const own = this.items.findLastIndex((item) => item.type !== "reasoning") + 1;
     const step = this.items.slice(this.items.findLastIndex((item) => !isFromModel(item)) + 1, own);
     const wouldJoin = own < this.items.length && step.some((item) => item.type === "reasoning");
-    if (wouldJoin) this.items.splice(own, 0, INTERLUDE_LOST);
+    if (wouldJoin) this.items.splice(own, 0, CONTINUE);
   }
 
   /** Without a seal, reasoning is only a reference to what its issuer has stored, and the native backend stores nothing. */

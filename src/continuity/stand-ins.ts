@@ -13,8 +13,8 @@ export const HISTORY_LOST = textMessage(
     "Ask the user, or look at the workspace, for anything that you need from it.",
 );
 
-/** For the hidden steering or result that lay between two model calls of a reply that was cut, and was never stored. */
-export const INTERLUDE_LOST = textMessage("user", "Continue.");
+/** After a cut reply: follows its last text, or stands for what lay between two of its model calls and was never stored. */
+export const CONTINUE = textMessage("user", "Continue.");
 
 export const ARGUMENT_LOST: Part = {
   type: "text",

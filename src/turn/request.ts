@@ -3,10 +3,11 @@ import { type History, openingOf } from "../continuity/keys.ts";
 import { NO_RETENTION, scopeOf } from "../continuity/policy.ts";
 import { Replay } from "../continuity/replay.ts";
 import { applySplices, endOf, type Splice } from "../continuity/splices.ts";
+import { CONTINUE } from "../continuity/stand-ins.ts";
 import { declaredThread } from "../continuity/thread-id.ts";
 import type { Failure } from "../conversation/failure.ts";
 import { nameOf } from "../conversation/issuer.ts";
-import { type Item, isFromModel, textMessage } from "../conversation/items.ts";
+import { type Item, isFromModel } from "../conversation/items.ts";
 import type { FunctionTool } from "../conversation/tools.ts";
 import { type Prepared, Unsuitable } from "../model/call.ts";
 import { adapt } from "../protocols/adapt.ts";
@@ -134,9 +135,7 @@ function nudgeFor(
   // Text that no model wrote is a prefill. One in the target's own protocol is between the client and the provider.
   const isPrefill = own.items[end]?.type !== "search" && transaction.get(key) === undefined;
   if (isPrefill && codec.protocol === input.client.protocol) return [];
-  const insertions = [
-    { anchor: { key, side: "after" }, items: [{ ...textMessage("user", "Continue."), spliced: true }] },
-  ] as const;
+  const insertions = [{ anchor: { key, side: "after" }, items: [{ ...CONTINUE, spliced: true }] }] as const;
   return [{ id: `nudge.${digest(key)}`, kind: "nudge", state: "committed", origin: null, insertions }];
 }
 
